@@ -1,0 +1,1 @@
+"""From a GEI to a name: features, the DLDA projection, models, matching and the gallery."""

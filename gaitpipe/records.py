@@ -1,0 +1,163 @@
+"""The frozen records that pass between stages. Derive one from another with `msgspec.structs.replace`."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+from numpy.typing import NDArray
+
+GEI_HEIGHT, GEI_WIDTH = 128, 88
+
+Image = NDArray[Any]
+"""A uint8 array of (rows, columns), or (rows, columns, 3) in BGR order where a docstring says so."""
+
+Box = tuple[int, int, int, int]
+"""Left, top, right and bottom in a picture's pixels. Right and bottom are exclusive."""
+
+Direction = Literal["left", "right", "toward", "away"]
+
+
+class Picture(Struct, frozen=True, eq=False):
+    """One image at working size: upright, with square pixels and even sides, in video-range Y'CbCr 4:2:0.
+
+    `chroma` holds Cb and Cr at half the size of `luma`, or is None for grey footage and for masks.
+    `full_size` is the width and height of the whole upright frame as a player shows it, and `source_xyxy` is the
+    part of that frame which this picture covers: all of it, unless a region was asked for.
+    """
+
+    luma: Image
+    chroma: tuple[Image, Image] | None
+    full_size: tuple[int, int]
+    source_xyxy: Box
+
+
+class Patch(Struct, frozen=True, eq=False):
+    """The foreground within one box of a picture: `mask` has the box's size and holds 0 or 255."""
+
+    xyxy: Box
+    mask: Image
+
+
+class Silhouette(Struct, frozen=True, eq=False):
+    """One body in one frame. `mask` has the size of the tight box `xyxy` and holds 0 or 255.
+
+    `flaw` says why it is left out of GEIs ("feet out of view"), and is None for a usable one. `track` is set by
+    `track`, `aligned` (128 × 88, 0 to 255) by `align`, and `signal`, the spread of the legs in body heights, by
+    `detect_cycles`. The last two stay None where there is a flaw.
+    """
+
+    xyxy: Box
+    mask: Image
+    flaw: str | None = None
+    track: int | None = None
+    aligned: Image | None = None
+    signal: float | None = None
+
+
+class Cycle(Struct, frozen=True, eq=False):
+    """One gait cycle (two steps) of one track, from `start` to `end` in seconds.
+
+    `silhouettes` are the aligned ones within it, seen at `times`. `gei` is set by `average`.
+    """
+
+    track: int
+    start: float
+    end: float
+    direction: Direction | None
+    times: tuple[float, ...]
+    silhouettes: tuple[Image, ...]
+    gei: Image | None = None
+
+
+class Walk(Struct, frozen=True, eq=False):
+    """One person's unbroken pass in one direction.
+
+    `gei` is 128 × 88, as filmed: it is not mirrored to face one way. A walker who turns round keeps their `track`.
+    `quality` runs from 0 to 1 and says how cleanly the silhouettes repeat from step to step. All but `gei` are None
+    for a walk that was read from a GEI image.
+    """
+
+    gei: Image
+    track: int | None = None
+    start: float | None = None
+    end: float | None = None
+    cycles: int | None = None
+    stride_seconds: float | None = None
+    direction: Direction | None = None
+    quality: float | None = None
+
+
+class Ending(Struct, frozen=True):
+    """The end of one pass of a track. `reason` says why it is no walk and what to try, and is None for a walk.
+
+    `stride_seconds` and `quality` are measured over the whole pass.
+    """
+
+    track: int
+    start: float
+    end: float
+    reason: str | None = None
+    stride_seconds: float | None = None
+    quality: float | None = None
+
+
+class Candidate(Struct, frozen=True):
+    """An enrolled person, with the gallery's id of their walk that is nearest to the probe."""
+
+    person: str
+    distance: float
+    walk_id: int
+
+
+class Match(Struct, frozen=True, eq=False):
+    """The answer for one walk. `person` is None for "unknown", and `reason` may then say more.
+
+    `candidates` has one entry per person, nearest first. `source` is the input's path, where there is one.
+    """
+
+    walk: Walk
+    person: str | None
+    distance: float | None
+    threshold: float
+    candidates: tuple[Candidate, ...]
+    reason: str | None = None
+    source: str | None = None
+
+
+class Frame(Struct, frozen=True, eq=False):
+    """One moment of a recording. A source sets the first three fields, and each stage adds what it found."""
+
+    index: int
+    """The frame's position in the recording, from 0. Frames that were skipped leave gaps."""
+    seconds: float
+    """Time since the recording began. It always increases."""
+    picture: Picture
+    warnings: tuple[str, ...] = ()
+    """What the source found wrong with the recording at this point ("the file is cut short")."""
+
+    background: Picture | None = None
+    """The empty scene as `subtract_background` last knew it."""
+    patches: tuple[Patch, ...] = ()
+    camera_xy: tuple[float, float] = (0.0, 0.0)
+    """How far the scene has slid across the picture since the last cut, in pixels."""
+    cut: bool = False
+    """The scene is another than in the frame before."""
+    hint: str | None = None
+    """What is wrong with the whole scene now ("learning the background")."""
+
+    silhouettes: tuple[Silhouette, ...] = ()
+    tracks: tuple[int, ...] = ()
+    """The tracks that are still open, hidden ones too."""
+
+    cycles: tuple[Cycle, ...] = ()
+    """The cycles that were completed by this frame."""
+    endings: tuple[Ending, ...] = ()
+    """The passes that ended by this frame, whether or not they were walks."""
+    growing: tuple[Walk, ...] = ()
+    """Each unfinished walk that gained a cycle in this frame, as far as it has got."""
+    walks: tuple[Walk, ...] = ()
+    """The walks that ended by this frame."""
+    matches: tuple[Match, ...] = ()
+    """The finished walks whose names were settled by this frame."""
+
+    closing: bool = False
+    """An extra record after the last frame, with that frame's picture, which carries what was still open."""

@@ -1,0 +1,1 @@
+"""Video files, image folders, cameras and streams, read as frames."""

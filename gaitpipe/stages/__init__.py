@@ -1,0 +1,1 @@
+"""The stages of the chain: generator functions from frames to frames."""
