@@ -161,3 +161,9 @@ class Frame(Struct, frozen=True, eq=False):
 
     closing: bool = False
     """An extra record after the last frame, with that frame's picture, which carries what was still open."""
+
+
+class NoWalk(Struct, frozen=True):
+    """An input was read and held no walk. `reason` says what was seen and what to try."""
+
+    reason: str

@@ -1,0 +1,1 @@
+"""Speed and memory, measured on simulated data. Run `python -m benchmarks`."""
