@@ -1,8 +1,13 @@
 """Every setting, with its unit and default. `configs/default.toml` documents them for users."""
 
-from typing import Annotated, Literal
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta, Struct
+
+from gaitpipe.errors import SettingsError
 
 Kind = Literal["footage", "silhouettes", "gei"]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
@@ -62,3 +67,28 @@ class Settings(Section, frozen=True):
 
 
 DEFAULTS = Settings()
+
+
+def validated(tables: dict[str, Any]) -> Settings:
+    try:
+        return msgspec.convert(tables, Settings)
+    except msgspec.ValidationError as error:
+        raise SettingsError(str(error)) from None
+
+
+def changed(settings: Settings, section: str, **values: Any) -> Settings:
+    """A copy of `settings` with new values in one section, checked as those of a file are."""
+    tables = msgspec.to_builtins(settings)
+    return validated(tables | {section: tables.get(section, {}) | values})
+
+
+def load_settings(path: str | os.PathLike[str]) -> Settings:
+    """Read a TOML file. What it leaves out keeps its default."""
+    import tomllib
+
+    try:
+        return validated(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
+    except (ValueError, SettingsError) as error:
+        raise SettingsError(f"{path}: {error}") from None

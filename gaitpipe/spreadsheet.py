@@ -1,0 +1,36 @@
+"""CSV files that are safe to open in a spreadsheet, whatever the names and paths in them."""
+
+import csv
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gaitpipe.files import written_whole
+
+ENCODING = "utf-8-sig"  # without the mark, Excel reads UTF-8 as the local code page
+
+
+def guarded(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula. `read_csv` takes it off again."""
+    risky = isinstance(cell, str) and (cell[:1].isspace() or cell.startswith(("=", "+", "-", "@", "'")))
+    return f"'{cell}" if risky else cell
+
+
+@contextmanager
+def csv_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+    """Yield `write(row)`, which takes `columns` from a mapping. The file appears, whole, when the block ends."""
+    with (
+        written_whole(path) as partial,
+        partial.open("w", encoding=ENCODING, errors="surrogateescape", newline="") as file,
+    ):
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        yield lambda row: writer.writerow([guarded(row.get(column)) for column in columns])
+
+
+def read_csv(path: Path) -> Iterator[dict[str, str]]:
+    """The rows that `csv_writer` wrote, with "" for None. Raises OSError or csv.Error."""
+    with path.open(encoding=ENCODING, errors="surrogateescape", newline="") as file:
+        for row in csv.DictReader(file, restval=""):
+            yield {column: cell.removeprefix("'") for column, cell in row.items() if column is not None}
