@@ -1,0 +1,157 @@
+"""Video files to Frames, with real timestamps."""
+
+import math
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.video.stream import VideoStream
+from msgspec.structs import replace
+
+from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.errors import InputError
+from gaitpipe.records import Frame
+from gaitpipe.sources.clock import Clock, Thinner
+from gaitpipe.sources.containers import frame_rate, open_video, stated_seconds
+from gaitpipe.sources.pictures import LARGEST_SIDE, PictureMaker
+
+_WORTH_SEEKING_SECONDS = 4.0
+_MOST_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
+
+
+def read_video(path: str | Path, settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
+    """Yield the frames of a video file between the settings' start and end, thinned to `most_fps`.
+
+    A damaged file gives what decodes, and its last frame's `warnings` say so. One with no video raises InputError.
+    """
+    start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
+    seek_to = start if start > _WORTH_SEEKING_SECONDS and _can_seek(Path(path), start) else None
+    with open_video(Path(path)) as (container, stream):
+        decoder = _Decoder(container, stream)
+        takes = Thinner(settings.input.most_fps).takes
+        make_picture = PictureMaker(settings)
+        held = None  # each frame waits for the next, so that the last can carry the warnings
+        for index, seconds, decoded in decoder.frames(seek_to):
+            if seconds >= end:
+                break
+            if seconds >= start and takes(seconds):
+                if held is not None:
+                    yield held
+                make_picture.pixel_aspect = decoder.pixel_aspect(decoded)
+                try:
+                    held = Frame(index, seconds, make_picture(decoded))
+                except av.FFmpegError as error:
+                    raise InputError(f"the video's pixel format {decoded.format.name} cannot be read") from error
+        if held is None:
+            raise InputError(decoder.why_empty(settings.input.start_seconds))
+        yield replace(held, warnings=decoder.warnings())
+
+
+def video_seconds(path: str | Path) -> float | None:
+    """The length that a file's header states, for progress bars. It may be wrong or absent."""
+    with open_video(Path(path)) as (container, stream):
+        return stated_seconds(container, stream)
+
+
+class _Decoder:
+    """Decodes one track past any damage, and keeps count of what it met."""
+
+    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
+        self.container, self.stream = container, stream
+        self.clock = Clock(float(stream.time_base or 0), 1 / frame_rate(stream))
+        self.index = -1
+        self.first_damage: float | None = None
+        self.finished = False
+        self._size, self._aspect = (0, 0), 1.0
+        stream.codec_context.thread_count = 1
+
+    def frames(self, seek_to: float | None) -> Iterator[tuple[int, float, av.VideoFrame]]:
+        """Yield each frame with its index and time."""
+        time = self.clock.time
+        if seek_to is not None and (first := next(self._decode(), None)) is not None:
+            time(first.best_effort_timestamp)
+            _seek(self.container, self.stream, seek_to)
+        for frame in self._decode():
+            seconds = time(frame.best_effort_timestamp)
+            self.index = round(seconds / self.clock.step) if seek_to and self.index < 0 else self.index + 1
+            if frame.is_corrupt:
+                self._note_damage()
+            yield self.index, seconds, frame
+        self.finished = True
+
+    def pixel_aspect(self, frame: av.VideoFrame) -> float:
+        """The container's word holds for the first size, and the codec's once the size has changed."""
+        if (frame.width, frame.height) != self._size:
+            source = self.stream if self._size == (0, 0) else self.stream.codec_context
+            self._size, self._aspect = (frame.width, frame.height), float(source.sample_aspect_ratio or 1)
+        return self._aspect
+
+    def _decode(self) -> Iterator[av.VideoFrame]:
+        decode = self.stream.codec_context.decode
+        failures = 0
+        for packet in self._packets():
+            try:
+                frames = decode(packet)
+            except av.FFmpegError:
+                self._note_damage()
+                failures += 1
+                if failures > _MOST_FAILURES:
+                    return
+            else:
+                failures = 0
+                yield from frames
+
+    def _packets(self) -> Iterator[av.Packet | None]:
+        """The track's packets as far as they can be read, then None, which drains the decoder."""
+        try:
+            for packet in self.container.demux(self.stream):
+                if packet.is_corrupt:
+                    self._note_damage()
+                if packet.size:  # an empty packet would end the decoding
+                    yield packet
+        except (av.FFmpegError, IndexError):  # PyAV raises IndexError when damage makes a new track appear
+            self._note_damage()
+        yield None
+
+    def _note_damage(self) -> None:
+        if self.first_damage is None:
+            self.first_damage = max(self.clock.seconds, 0)
+
+    def warnings(self) -> tuple[str, ...]:
+        read = self.clock.seconds + self.clock.step
+        stated = stated_seconds(self.container, self.stream) or 0
+        damage = self.first_damage
+        found = []
+        at_end = damage is not None and self.finished and read - damage < 8 * self.clock.step
+        if damage is not None and not at_end:
+            found.append(f"the file is damaged from {damage:.1f} s; the frames that decode were used")
+        if self.finished and read < 0.95 * stated - 0.5:
+            found.append(f"the file is cut short: {read:.1f} s of the {stated:.1f} s in its header were read and used")
+        elif at_end:
+            found.append(f"the file is cut short: the first {read:.1f} s were read and used")
+        return tuple(found)
+
+    def why_empty(self, start: float) -> str:
+        if self.index < 0:
+            return f"no frame of the video decodes: it is damaged, or past the limit of {LARGEST_SIDE} pixels a side"
+        if self.finished:
+            return f"the video ends at {self.clock.seconds:.1f} s, before the start at {start:g} s"
+        return "the video has no frame between the start and the end that were asked for"
+
+
+def _seek(container: InputContainer, stream: VideoStream, seconds: float) -> None:
+    container.seek(int(seconds / (stream.time_base or 1)) + (stream.start_time or 0), stream=stream)
+
+
+def _can_seek(path: Path, seconds: float) -> bool:
+    """Try the seek on a container of its own: files without an index land late or nowhere, and cannot go back."""
+    with open_video(path) as (container, stream):
+        if stream.start_time is None or not stream.time_base:
+            return False
+        try:
+            _seek(container, stream, seconds)
+            key = next((packet for packet in container.demux(stream) if packet.is_keyframe), None)
+        except (av.FFmpegError, IndexError):
+            return False
+        return key is not None and key.pts is not None and (key.pts - stream.start_time) * stream.time_base <= seconds
