@@ -56,12 +56,14 @@ class Silhouette(Struct, frozen=True, eq=False):
 class Cycle(Struct, frozen=True, eq=False):
     """One gait cycle (two steps) of one track, from `start` to `end` in seconds.
 
-    `silhouettes` are the aligned ones within it, seen at `times`. `gei` is set by `average`.
+    It is shorter than `stride_seconds` only where the whole pass was. `silhouettes` are the aligned ones within it,
+    seen at `times`. `gei` is set by `average`.
     """
 
     track: int
     start: float
     end: float
+    stride_seconds: float
     direction: Direction | None
     times: tuple[float, ...]
     silhouettes: tuple[Image, ...]
@@ -89,7 +91,8 @@ class Walk(Struct, frozen=True, eq=False):
 class Ending(Struct, frozen=True):
     """The end of one pass of a track. `reason` says why it is no walk and what to try, and is None for a walk.
 
-    `stride_seconds` and `quality` are measured over the whole pass.
+    `stride_seconds` and `quality` are measured over the whole pass. `remainder` is its last stride, which overlaps
+    the last cycle and lets the frames after that count.
     """
 
     track: int
@@ -98,6 +101,7 @@ class Ending(Struct, frozen=True):
     reason: str | None = None
     stride_seconds: float | None = None
     quality: float | None = None
+    remainder: Cycle | None = None
 
 
 class Candidate(Struct, frozen=True):

@@ -1,0 +1,72 @@
+"""The chain of stages, from frames to walks. Files, cameras and batches all go through it."""
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from gaitpipe import flaws
+from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.records import Ending, Frame, NoWalk, Walk
+from gaitpipe.sources.images import read_gei
+from gaitpipe.sources.inputs import Input, read_frames
+from gaitpipe.stages.alignment import align
+from gaitpipe.stages.background import subtract_background
+from gaitpipe.stages.cycles import detect_cycles
+from gaitpipe.stages.energy import average
+from gaitpipe.stages.silhouettes import extract_silhouettes, take_masks
+from gaitpipe.stages.tracking import track
+
+NOBODY = "nobody was seen moving; film someone walking across the picture, whole and against a background unlike them"
+
+
+def process(
+    frames: Iterable[Frame], settings: Settings = DEFAULTS, *, live: bool = False, masks: bool = False
+) -> Generator[Frame, None, None]:
+    """Pass frames through every stage up to GEIs. `live` reads no frame ahead; `masks` says they are silhouettes."""
+    try:
+        stream = take_masks(frames) if masks else subtract_background(frames, settings, live=live)
+        stream = track(extract_silhouettes(stream, settings))
+        yield from average(detect_cycles(align(stream), settings, must_travel=not masks))
+    finally:
+        if isinstance(frames, Generator):
+            frames.close()
+
+
+def trace(source: Input, settings: Settings = DEFAULTS, *, every_frame: bool = False) -> Generator[Frame, None, None]:
+    """The chain's records for a video or an image folder. Unless `every_frame`, those that gait needs."""
+    if every_frame:
+        settings = replace(settings, input=replace(settings.input, most_fps=1e6))
+    return process(read_frames(source, settings), settings, masks=source.kind == "silhouettes")
+
+
+def read_walks(
+    source: Input, settings: Settings = DEFAULTS, on_frame: Callable[[Frame], object] | None = None
+) -> Generator[Walk | NoWalk, None, None]:
+    """The walks of any input as they end, or one `NoWalk`. `on_frame` is called with every record on the way."""
+    if source.kind == "gei":
+        yield Walk(read_gei(source.path))
+        return
+    with closing(trace(source, settings)) as frames:
+        yield from walks_of(frames, on_frame)
+
+
+def walks_of(
+    frames: Iterable[Frame], on_frame: Callable[[Frame], object] | None = None
+) -> Generator[Walk | NoWalk, None, None]:
+    """The walks in a processed stream. If there are none, the reason of the longest pass that was seen."""
+    longest = Ending(0, 0, 0, NOBODY)
+    walked = False
+    total = moving = 0
+    for frame in frames:
+        if on_frame:
+            on_frame(frame)
+        total += 1
+        moving += frame.hint == flaws.CAMERA_MOVES
+        for ending in frame.endings:
+            longest = max(longest, ending, key=lambda one: one.end - one.start)
+        if frame.walks:
+            walked = True
+            yield from frame.walks
+    if not walked:
+        yield NoWalk(flaws.ADVICE[flaws.CAMERA_MOVES] if moving > total / 3 else longest.reason or NOBODY)

@@ -1,0 +1,28 @@
+"""Tell a thing that has left the background from one that has come in front of it."""
+
+import cv2
+import numpy as np
+
+from gaitpipe.records import Image, Patch
+from gaitpipe.stages.background.segmentation import kernel
+
+MARGIN = 1.35  # times sharper that the outline must be in the background
+
+
+def ghost_mask(luma: Image, background: Image, patch: Patch) -> Image | None:
+    """The pieces of a patch whose outline is in the background and not in the frame, or None if there are none."""
+    left, top, right, bottom = patch.xyxy
+    now, before = (
+        cv2.morphologyEx(image[top:bottom, left:right], cv2.MORPH_GRADIENT, kernel(3, 3))
+        for image in (luma, background)
+    )
+    ghosts = []
+    for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
+        if len(outline) >= 12:
+            along = outline[:, 0, 1], outline[:, 0, 0]
+            if before[along].sum() > MARGIN * now[along].sum():
+                ghosts.append(outline)
+    if not ghosts:
+        return None
+    mask = cv2.drawContours(np.zeros_like(patch.mask), ghosts, -1, (255,), cv2.FILLED)
+    return cv2.dilate(mask, kernel(7, 7))

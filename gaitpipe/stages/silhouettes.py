@@ -1,0 +1,124 @@
+"""From foreground to bodies: join the pieces of each person, and mark those that cannot give a GEI."""
+
+from collections.abc import Generator, Iterable
+
+import cv2
+import numpy as np
+from msgspec.structs import replace
+
+from gaitpipe import flaws
+from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.records import Box, Frame, Image, Patch, Silhouette
+
+MOST_PIECES = 200  # of one patch; the smallest beyond that are noise
+BORDER_CONTACT = 0.05  # body heights: a toe or a hair's breadth may touch the border
+
+
+def take_masks(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
+    """Stand in for `subtract_background` where the pictures are silhouettes already."""
+    for frame in frames:
+        x, y, width, height = cv2.boundingRect(frame.picture.luma)
+        patch = Patch((x, y, x + width, y + height), frame.picture.luma[y : y + height, x : x + width])
+        yield replace(frame, patches=(patch,)) if width else frame
+
+
+def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
+    """Add `silhouettes`: one for each body in the frame's `patches`."""
+    least_height = settings.tracking.least_height_pixels
+    for frame in frames:
+        if not frame.patches:
+            yield frame
+            continue
+        found = [
+            Silhouette(xyxy, mask, _flaw(xyxy, mask, frame, least_height))
+            for patch in frame.patches
+            for xyxy, mask in bodies(patch, least_height // 2)
+        ]
+        yield replace(frame, silhouettes=tuple(found))
+
+
+def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
+    """The tight box and mask of each group of pieces that is at least `least_height` pixels high."""
+    outlines = cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if len(outlines) > 1:
+        outlines = sorted(outlines, key=cv2.contourArea, reverse=True)[:MOST_PIECES]
+    found = []
+    for (left, top, right, bottom), members in _groups(outlines):
+        if bottom - top < least_height:
+            continue
+        mask = patch.mask[top:bottom, left:right]
+        if len(members) < len(outlines):
+            own = np.zeros_like(mask)
+            cv2.drawContours(own, members, -1, (255,), cv2.FILLED, offset=(-left, -top))
+            mask = cv2.bitwise_and(mask, own)
+        x, y = patch.xyxy[:2]
+        found.append(((x + left, y + top, x + right, y + bottom), mask))
+    return found
+
+
+def _groups(outlines: Iterable[Image]) -> list[tuple[Box, list[Image]]]:
+    """Gather outlines, largest first, into bodies. A body that has grown may reach further, so go round again."""
+    waiting = []
+    for outline in outlines:
+        x, y, width, height = cv2.boundingRect(outline)
+        waiting.append(((x, y, x + width, y + height), outline))
+    groups = []
+    while waiting:
+        box, first = waiting.pop(0)
+        members, grown = [first], True
+        while grown:
+            others = []
+            for piece, outline in waiting:
+                if _belongs(piece, box):
+                    box = enclosing(box, piece)
+                    members.append(outline)
+                else:
+                    others.append((piece, outline))
+            grown, waiting = len(others) < len(waiting), others
+        groups.append((box, members))
+    return groups
+
+
+def enclosing(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+def _belongs(piece: Box, body: Box) -> bool:
+    """Whether a piece lies where the head, an arm or a leg of this body would."""
+    height = max(body[3], piece[3]) - min(body[1], piece[1])
+    piece_width, piece_height = piece[2] - piece[0], piece[3] - piece[1]
+    beside = max(piece[0] - body[2], body[0] - piece[2])
+    apart = max(piece[1] - body[3], body[1] - piece[3])
+    if height > body[3] - body[1] and max(piece_width, piece_height) < 0.06 * height:
+        return False  # a speck must not change the body's height
+    if piece[3] <= body[1]:
+        return beside < 0 and apart < 0.1 * height
+    if piece_height > 0.6 * height:
+        return beside < -0.5 * min(piece_width, body[2] - body[0])  # else it is the next person
+    off_centre = abs(piece[0] + piece[2] - body[0] - body[2]) / 2
+    is_low = piece[3] > body[3] - 0.3 * height
+    return off_centre < 0.36 * height and beside < (0.2 if is_low else 0.04) * height and apart < 0.22 * height
+
+
+def _flaw(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> str | None:
+    left, top, right, bottom = xyxy
+    rows, columns = frame.picture.luma.shape
+    height = bottom - top
+    cropped_to_body = frame.background is None and height >= 0.95 * rows  # as data sets store silhouettes
+    if frame.hint == flaws.CAMERA_MOVES:
+        return frame.hint
+    if not cropped_to_body:
+        touch = BORDER_CONTACT * height
+        if (left == 0 and cv2.countNonZero(mask[:, 0]) > touch) or (
+            right == columns and cv2.countNonZero(mask[:, -1]) > touch
+        ):
+            return flaws.AT_SIDE
+        if bottom == rows and cv2.countNonZero(mask[-1]) > touch:
+            return flaws.FEET_OUT
+        if top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch:
+            return flaws.HEAD_OUT
+    if right - left > 1.05 * height:
+        return flaws.NOT_UPRIGHT
+    if height < least_height:
+        return flaws.TOO_SMALL
+    return None
