@@ -1,0 +1,1 @@
+"""What the pipeline saw, for people to look at: the inspection page and annotated video."""
