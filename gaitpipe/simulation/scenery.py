@@ -34,7 +34,7 @@ def mottle(size: tuple[int, int], rng: np.random.Generator) -> Floats:
 
 @lru_cache(maxsize=4)
 def hall(camera: Camera, seed: int) -> Image:
-    """An empty hall with a tiled floor, and doors and notices on its far wall. The array is shared: do not change it."""
+    """An empty hall with a tiled floor, doors and notices. The array is shared: do not change it."""
     rng = np.random.default_rng(seed)
     wall = np.array(wall_colour(seed))
     floor = wall[::-1] * rng.uniform(0.72, 0.85)
@@ -105,11 +105,20 @@ def leaves(area: Area = (0.0, 0.0, 0.3, 0.35)) -> Effect:
     return effect
 
 
+def caption(text: str) -> Effect:
+    """Words in the top left corner."""
+
+    def effect(image: Image, seconds: float) -> None:
+        scale = len(image) / 480
+        for colour, inset in (((0, 0, 0), 1), ((255, 255, 255), 0)):
+            cv2.putText(image, text, (8 + inset, int(30 * scale) + inset), cv2.FONT_HERSHEY_SIMPLEX, scale, colour)
+
+    return effect
+
+
 def clock(image: Image, seconds: float) -> None:
-    """A recorder's time stamp in the top left corner."""
-    text, scale = f"2031-05-17 09:{seconds // 60 % 60:02.0f}:{seconds % 60:05.2f}", len(image) / 480
-    for colour, inset in (((0, 0, 0), 1), ((255, 255, 255), 0)):
-        cv2.putText(image, text, (8 + inset, int(30 * scale) + inset), cv2.FONT_HERSHEY_SIMPLEX, scale, colour)
+    """A recorder's time stamp."""
+    caption(f"2031-05-17 09:{seconds // 60 % 60:02.0f}:{seconds % 60:05.2f}")(image, seconds)
 
 
 def block(area: Area, colour: Colour = (120, 125, 130)) -> Effect:
