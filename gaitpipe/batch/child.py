@@ -1,0 +1,99 @@
+"""The inside of a worker process: tasks arrive on one pipe, and signs of life and results leave by another.
+
+Both pipes carry pickles, between a process and its own child only.
+"""
+
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from typing import IO, Any, NamedTuple, NoReturn
+
+from gaitpipe.errors import GaitpipeError
+
+BEAT_SECONDS = 0.25
+
+Beat = Callable[[Callable[[], float]], None]
+"""A task calls this to show that it is alive, with a function that gives the share of it that is done."""
+
+Task = Callable[[Beat], Any]
+"""Anything picklable that can be called with a Beat."""
+
+
+class Lost(NamedTuple):
+    """The result of a task that crashed, hung or was killed."""
+
+    reason: str
+
+
+def attempt(task: Task, beat: Beat) -> Any:
+    """The task's result. A GaitpipeError is meant to end the whole run; any other fault costs this task alone."""
+    try:
+        return task(beat)
+    except GaitpipeError:
+        raise
+    except MemoryError:
+        return Lost("there was not enough memory to read it; try fewer --jobs")
+    except Exception as error:
+        return Lost(f"reading it failed unexpectedly: {type(error).__name__}: {error}")
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()
+
+
+def received(pipe: IO[bytes]) -> Iterator[Any]:
+    """The messages on a pipe, until its other end is closed or dies in mid-message."""
+    try:
+        while True:
+            yield pickle.load(pipe)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        return
+
+
+def serve(tasks: IO[bytes], results: IO[bytes]) -> NoReturn:
+    """Run tasks until the parent closes the pipe or dies, which ends this process even in the middle of one."""
+    inbox: SimpleQueue[tuple[Task, float, bool]] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            for message in received(tasks):
+                inbox.put(message)
+        finally:
+            os._exit(1)
+
+    threading.Thread(target=listen, daemon=True).start()
+    try:
+        while True:
+            _run(*inbox.get(), results)
+    finally:
+        os._exit(1)
+
+
+def _run(task: Task, stall_seconds: float, report_share: bool, results: IO[bytes]) -> None:
+    interval = min(BEAT_SECONDS, stall_seconds / 10)
+    due = time.monotonic() + interval
+
+    def beat(share: Callable[[], float]) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + interval
+            send(results, ("beat", share() if report_share else 0.0))
+
+    send(results, ("beat", 0.0))
+    try:
+        send(results, ("result", attempt(task, beat)))
+    except GaitpipeError as error:
+        send(results, ("error", error))
+
+
+def main() -> None:
+    """Serve on the standard streams, which are first moved out of reach of any library that prints."""
+    tasks, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2 if sys.stderr else os.open(os.devnull, os.O_WRONLY), 1)
+    serve(tasks, results)

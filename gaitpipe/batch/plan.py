@@ -1,0 +1,103 @@
+"""What a run of `gei` has to do: its inputs, the place of each in the output folder, and whether it has changed."""
+
+import os
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from gaitpipe.batch.export import Options
+from gaitpipe.batch.layout import Claims, Layout, Place, absolute, choose_root, key_of, place_of
+from gaitpipe.batch.ledger import STATE_FOLDER, Ledger
+from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.errors import InputError, OutputError
+from gaitpipe.sources.inputs import Input, Unreadable, find_inputs
+from gaitpipe.sources.sequences import is_image
+
+RECIPE_VERSION = 1  # raised when a release changes the GEIs that the same input and settings give
+
+
+class Job(Struct, frozen=True):
+    """One input of a run. `key` is its path below the root. One that is Unreadable has no place."""
+
+    key: str
+    item: Input | Unreadable
+    place: Place | None = None
+    recipe: str = ""
+
+
+def gather(paths: Sequence[str], output: Path, settings: Settings) -> dict[str, Input | Unreadable]:
+    """The inputs by absolute path, each once, without what an output folder inside a given folder holds."""
+    real = cache(os.path.realpath)
+    home, used = os.path.join(real(output), ""), (output / STATE_FOLDER).is_dir()  # noqa: PTH118
+    found: dict[str, Input | Unreadable] = {}
+    for given in paths:
+        is_folder = Path(given).is_dir()
+        if is_folder and real(given) + os.sep == home:
+            raise OutputError(f"the output folder is the input {given}; choose another, such as {output / 'geis'}")
+        outside = is_folder and not real(given).startswith(home)
+        for item in find_inputs([given], settings):
+            path = absolute(item.source)
+            parent, _, name = path.rpartition(os.sep)
+            if not (outside and f"{real(parent or os.sep)}{os.sep}{name}{os.sep}".startswith(home)):
+                found.setdefault(path, item)
+            elif isinstance(item, Input) and item.kind != "gei" and not used:
+                raise OutputError(f"the output folder holds the input {item.source}; choose a folder of its own")
+        if is_folder and not found:
+            found[absolute(given)] = Unreadable(given, "the folder holds no input but the output folder")
+    return found
+
+
+def settle_root(paths: Sequence[str], found: dict[str, Input | Unreadable], ledger: Ledger) -> str:
+    """The root of earlier runs holds for as long as it exists. If it is gone, the tree has moved."""
+    given = [absolute(path) for path in paths if os.path.lexists(path)]
+    root = ledger.root if ledger.root and (not given or Path(ledger.root).is_dir()) else choose_root(given, found)
+    if ledger.folder.resolve() == Path(root).resolve() and any(Path(path).is_dir() for path in given):
+        raise OutputError(f"the GEIs would be mixed with the inputs; choose another folder, such as {root}/geis")
+    if given and root != ledger.root:
+        ledger.set_root(root)
+    return root
+
+
+def plan(
+    found: dict[str, Input | Unreadable],
+    root: str,
+    ledger: Ledger,
+    layout: Layout | None,
+    options: Options,
+    settings: Settings,
+) -> Iterator[Job]:
+    relevant = replace(settings, matching=DEFAULTS.matching, batch=DEFAULTS.batch, live=DEFAULTS.live)
+    relevant = replace(relevant, input=replace(settings.input, kind=None))  # each input's own kind stands for it
+    method = zlib.crc32(repr((RECIPE_VERSION, relevant, options)).encode())
+    claims = Claims((key, entry.place) for key, entry in ledger.entries.items() if entry.place)
+    for path, item in found.items():
+        key = key_of(path, root)
+        if isinstance(item, Unreadable):
+            yield Job(key, item)
+            continue
+        try:
+            is_file, signature = _signature(item.path)
+            place = claims.claim(key, place_of(key, is_file, layout))
+        except InputError as error:
+            yield Job(key, Unreadable(item.source, str(error)))
+        else:
+            yield Job(key, item, place, f"{method:x} {item.kind} {signature}")
+
+
+def _signature(path: Path) -> tuple[bool, str]:
+    """Whether the input is a file, and a text that changes with its size or time, or with those of any frame."""
+    try:
+        if not path.is_dir():
+            status = path.stat()
+            return True, f"{status.st_size} {status.st_mtime_ns}"
+        with os.scandir(path) as entries:
+            frames = sorted(
+                (e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in entries if is_image(e.name) and e.is_file()
+            )
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from error
+    return False, f"{len(frames)} {zlib.crc32(ascii(frames).encode()):x}"
