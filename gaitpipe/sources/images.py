@@ -1,5 +1,7 @@
 """Image files: one image as an array, a mask or a GEI, and what kind of image it is."""
 
+import struct
+import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -9,51 +11,72 @@ import numpy as np
 from gaitpipe.config import Kind
 from gaitpipe.errors import InputError
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
-from gaitpipe.sources.pictures import check_size
+from gaitpipe.sources.pictures import LARGEST_SIDE, check_size
+from gaitpipe.stages.alignment import upper_centroid
 
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
+_MOST_LABELS = 32  # a mask with no higher value numbers the parts of the body
 _FAINT = 0.08  # of a GEI's brightest level; JPEG ringing stays below it
 
 
-def read_image(path: str | Path, flags: int = cv2.IMREAD_ANYCOLOR) -> Image:
-    """Decode an image file. By default it is upright, 8-bit, and grey or BGR."""
+def _decode(path: str | Path) -> tuple[Image, str]:
+    """An upright image at its own depth, and its channels: "L", "LA", "RGB" or "RGBA". The size is checked first."""
+    import PIL.Image  # here, so that reading video does not pay for it
+    import PIL.ImageOps
+
+    if not Path(path).is_file():
+        raise InputError("there is no such file")
     try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"the file cannot be read: {error.strerror}") from error
-    if not data:
-        raise InputError("the file is empty")
-    try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
-        image = None
-    if image is None:
-        raise InputError("the file is not an image, or is damaged")
-    check_size(image.shape[1], image.shape[0])
-    return image
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS) as image:
+            check_size(*image.size)
+            PIL.ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith(("I", "F")):
+                return np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0), "L"
+            mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+            return np.asarray(image if image.mode == mode else image.convert(mode)), mode
+    except PIL.Image.DecompressionBombError as error:
+        raise InputError(f"the picture is past the limit of {LARGEST_SIDE} pixels a side") from error
+    except (OSError, ValueError, SyntaxError, TypeError, OverflowError, struct.error) as error:  # as Pillow has them
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"the file cannot be read: {cause}") from error
+        empty = not Path(path).stat().st_size
+        raise InputError("the file is empty" if empty else "the file is not an image, or is damaged") from error
 
 
-def _figure(image: Image) -> Image:
-    """One channel that is bright where the body is: the alpha channel if it shows anything, else the brightest."""
-    if image.ndim == 2:
+def read_image(path: str | Path) -> Image:
+    """A frame of footage as 8-bit grey or BGR."""
+    image, mode = _decode(path)
+    if image.dtype != np.uint8:
+        return cv2.convertScaleAbs(image, alpha=255 / 65535)
+    if mode.startswith("L"):
+        return image if mode == "L" else image[..., 0]
+    return cv2.cvtColor(image, cv2.COLOR_RGB2BGR if mode == "RGB" else cv2.COLOR_RGBA2BGR)
+
+
+def _figure(image: Image, mode: str) -> Image:
+    """One channel that is bright where the body is. An alpha channel is the body unless it is opaque throughout."""
+    if mode == "L":
         return image
-    if image.shape[2] == 4 and (image[..., 3].min() < image[..., 3].max() or not image[..., 3].any()):
-        return image[..., 3]
-    return np.maximum(np.maximum(image[..., 0], image[..., 1]), image[..., 2])
+    channels = cv2.split(image)
+    if mode.endswith("A") and (channels[-1].min() < channels[-1].max() or not channels[-1].any()):
+        return channels[-1]
+    return np.maximum.reduce(channels[: len(mode.rstrip("A"))])
 
 
 def read_mask(path: str | Path) -> Image:
-    """A silhouette stored as 0 and 1, 0 and 255, 16 bits or an alpha channel, as 0 and 255."""
-    figure = _figure(read_image(path, cv2.IMREAD_UNCHANGED))
-    if figure.dtype != np.uint8:
-        return (figure > figure.max() / 2).astype(np.uint8) * 255
-    return cv2.threshold(figure, int(figure.max()) // 2, 255, cv2.THRESH_BINARY)[1]
+    """A silhouette as 0 and 255. It may be stored as 0 and 1, as part labels, in 16 bits, as alpha or dark on white."""
+    figure = _figure(*_decode(path))
+    peak = float(figure.max())
+    level = 0 if figure.dtype == np.uint8 and peak <= _MOST_LABELS else peak / 2
+    mask = cv2.threshold(figure, level, 255, cv2.THRESH_BINARY)[1].astype(np.uint8, copy=False)
+    return ~mask if mask[0, 0] and _edge_brightness(mask) > 230 else mask
 
 
 def read_gei(path: str | Path) -> Image:
     """A GEI image of any size and margin as 128 × 88, at full height and centred on its upper half."""
-    figure = _figure(read_image(path, cv2.IMREAD_UNCHANGED)).astype(np.float32)
+    figure = _figure(*_decode(path)).astype(np.float32)
     peak = float(figure.max())
-    if not np.isfinite(figure).all() or peak <= figure.min():
+    if peak <= max(figure.min(), 0):
         raise InputError("the image is blank")
     figure *= 255 / peak
     if _edge_brightness(figure) > 127:
@@ -74,9 +97,7 @@ def align_gei(figure: Image) -> Image:
         width = max(round(body.shape[1] * GEI_HEIGHT / len(body)), 1)
         body = cv2.resize(body, (width, GEI_HEIGHT), interpolation=cv2.INTER_AREA)
     scale = GEI_HEIGHT / len(body)
-    columns = body[: len(body) // 2].sum(axis=0)
-    centre = float(columns @ np.arange(len(columns)) / max(columns.sum(), 1e-6))
-    shift = (GEI_WIDTH - 1) / 2 - centre * scale
+    shift = (GEI_WIDTH - 1) / 2 - upper_centroid(body) * scale
     if scale == 1 and abs(shift - round(shift)) < 0.25:
         shift = round(shift)
     body = cv2.copyMakeBorder(body, 0, 0, 2, 2, cv2.BORDER_CONSTANT, value=0)
@@ -91,12 +112,12 @@ def _edge_brightness(figure: Image) -> float:
 
 def recognise(path: str | Path) -> Kind | Literal["blank", "unclear"]:
     """What one image looks like: a binary silhouette, a GEI, a frame of footage, nothing, or more than one of these."""
-    image = read_image(path, cv2.IMREAD_UNCHANGED)
+    image, mode = _decode(path)
     step = max(max(image.shape[:2]) // 256, 1)
     image = image[::step, ::step]
-    figure = _figure(image).astype(np.float32)
+    figure = _figure(image, mode).astype(np.float32)
     peak = float(figure.max())
-    if not np.isfinite(figure).all() or peak <= figure.min():
+    if peak <= max(figure.min(), 0):
         return "blank"
     figure *= 255 / peak
     if (figure < 8).mean() < 0.3:
@@ -106,7 +127,7 @@ def recognise(path: str | Path) -> Kind | Literal["blank", "unclear"]:
     between = body & (figure < 215)
     if between.sum() < 0.02 * body.sum():
         return "silhouettes"
-    if image.ndim == 3 and np.ptp(image[..., :3], axis=2)[body].mean() > 0.04 * peak and image.shape[2] == 3:
+    if mode == "RGB" and np.ptp(image, axis=2)[body].mean() > 0.04 * peak:
         return "footage"
     # A soft-edged silhouette is grey only along its outline, and a GEI wherever a limb has swung.
     if cv2.erode(between.view(np.uint8), np.ones((2, 3), np.uint8)).sum() < 0.02 * body.sum():

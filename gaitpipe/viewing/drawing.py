@@ -36,7 +36,7 @@ def full_size_foreground(frame: Frame) -> Image:
 
 
 def draw_outline(image: Image, silhouette: Silhouette, scale: float = 1.0) -> None:
-    """Outline a body in its track's colour, or in grey while it is left out. The image is `scale` times working size."""
+    """Outline a body in its track's colour, or in grey if it is left out. The image is `scale` times working size."""
     contours, _ = cv2.findContours(silhouette.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=silhouette.xyxy[:2])
     outlines = [np.rint(((contour + 0.5) * scale - 0.5) * 16).astype(np.int32) for contour in contours]
     colour = GREY if silhouette.flaw else track_colour(silhouette.track)

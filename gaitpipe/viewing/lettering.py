@@ -25,7 +25,8 @@ def lettering(text: str, pixels: int) -> Image:
     families, missing = _fonts_for(text)
     text = "".join(f"[{ord(character):04X}]" if character in missing else character for character in text)
     canvas = FigureCanvasAgg(Figure(((len(text) + 1) * 2 * pixels / 72, 1.5 * pixels / 72), 72, facecolor="black"))
-    canvas.figure.text(0, 0.27, f" {text}", family=families, size=pixels, color="white", parse_math=False, usetex=False)
+    margin = pixels / 3 / canvas.get_width_height()[0]
+    canvas.figure.text(margin, 0.27, text, family=families, size=pixels, color="white", parse_math=False, usetex=False)
     canvas.draw()
     ink = np.asarray(canvas.buffer_rgba())[..., 0]
     return ink[:, : np.flatnonzero(ink.any(axis=0)).max(initial=0) + pixels // 3 + 1].copy()

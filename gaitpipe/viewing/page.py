@@ -18,7 +18,8 @@ from gaitpipe.viewing.observing import Observer, TrackStory
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1d2329; max-width: 1180px; margin: 0 auto; padding: 16px }
 h1 { font-size: 1.5em; margin-bottom: 0; overflow-wrap: anywhere } h2 { margin: 1.6em 0 .3em; font-size: 1.2em }
-h3 { font-size: 1em; margin: 1em 0 .3em } p { margin: .4em 0 } figure { margin: 0 } img { display: block; max-width: 100% }
+h3 { font-size: 1em; margin: 1em 0 .3em } p { margin: .4em 0 } figure { margin: 0 }
+img { display: block; max-width: 100% }
 figcaption, .note { color: #55606b; font-size: .87em } .row { display: flex; flex-wrap: wrap; gap: 8px }
 .strip { display: grid; grid-template-columns: repeat(auto-fill, minmax(var(--cell), 1fr)); gap: 10px 8px }
 .strip img { width: 100% } .verdict, .problem { padding: 8px 12px; border-radius: 6px; background: #e3f3e8 }
@@ -27,6 +28,7 @@ section { border-left: 6px solid var(--track); padding-left: 14px } table { bord
 th, td { text-align: left; vertical-align: top; padding: 4px 16px 4px 0; border-bottom: 1px solid #dde2e6 }
 .chart { overflow-x: auto } svg { width: 100%; min-width: 640px; font-size: 12px; fill: #55606b }
 """
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _CHART_WIDTH, _CHART_HEIGHT, _CHART_LEFT = 1100, 130, 40
 
 
@@ -45,7 +47,7 @@ def _document(source: str, parts: Iterable[str]) -> str:
     return "\n".join([
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">""",
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         f"<title>{escape(source)}: gaitpipe inspect</title><style>{_STYLE}</style><h1>{escape(source)}</h1>",
         *parts,
         "</html>",
@@ -69,7 +71,7 @@ def _sections(seen: Observer, no_walk: str | None) -> Iterator[str]:
         yield '<h2>Background</h2><p class="note">The empty scene as it was learnt. Nobody should be in it.</p>'
         yield _row(_background(f"at {seconds:.1f} s", picture) for seconds, picture in _backgrounds(seen))
     yield "<h2>Frames and masks</h2>"
-    yield '<p class="note">Each track has a colour. Grey outlines were left out of the GEI. The foreground is below.</p>'
+    yield '<p class="note">Each track has a colour. Grey outlines were left out. The foreground is below.</p>'
     frames = seen.busy_frames.spread() or seen.all_frames.spread()
     yield f'<div class="strip" style="--cell: {250 if columns > rows else 170}px">{"".join(map(_frame, frames))}</div>'
     yield from _dropped(seen.flaws, seen.hints)
@@ -149,15 +151,17 @@ def _track(story: TrackStory) -> Iterator[str]:
     )
     yield from map(_walk, story.walks)
     for ending in story.failures:
-        yield f'<p class="problem"><b>No walk, {ending.start:.1f} to {ending.end:.1f} s:</b> {escape(ending.reason or "")}.</p>'
+        when = f"{ending.start:.1f} to {ending.end:.1f} s"
+        yield f'<p class="problem"><b>No walk, {when}:</b> {escape(ending.reason or "")}.</p>'
     if story.aligned.count < 3:
         yield "</section>"
         return
     yield "<h3>Aligned silhouettes</h3>"
     yield _row(_figure(image, f"{seconds:.2f} s") for seconds, image in story.aligned.spread())
     yield "<h3>Gait signal</h3>"
-    yield '<p class="note">The spread of the legs, in body heights. Bands are cycles, and red marks frames left out.</p>'
-    yield f'<div class="chart"><svg role="img" aria-label="gait signal" viewBox="0 0 {_CHART_WIDTH} {_CHART_HEIGHT + 36}">'
+    yield '<p class="note">The spread of the legs, in body heights. Bands are cycles; red frames were left out.</p>'
+    yield '<div class="chart">'
+    yield f'<svg role="img" aria-label="gait signal" viewBox="0 0 {_CHART_WIDTH} {_CHART_HEIGHT + 36}">'
     yield from _chart(story)
     yield "</svg></div>"
     if story.cycles:
@@ -168,9 +172,9 @@ def _track(story: TrackStory) -> Iterator[str]:
 
 def _walk(walk: Walk) -> str:
     return (
-        f'<div class="walk">{_image(walk.gei, "GEI of the walk")}<p><b>Walk, {walk.start:.1f} to {walk.end:.1f} s</b><br>'
-        f"Cycles: {walk.cycles}<br>Stride: {walk.stride_seconds or 0:.2f} s<br>Direction: {walk.direction or 'unclear'}<br>"
-        f"Quality: {walk.quality or 0:.2f}</p></div>"
+        f'<div class="walk">{_image(walk.gei, "GEI of the walk")}<p><b>Walk, {walk.start:.1f} to {walk.end:.1f} s</b>'
+        f"<br>Cycles: {walk.cycles}<br>Stride: {walk.stride_seconds or 0:.2f} s"
+        f"<br>Direction: {walk.direction or 'unclear'}<br>Quality: {walk.quality or 0:.2f}</p></div>"
     )
 
 
