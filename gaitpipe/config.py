@@ -1,6 +1,8 @@
 """Every setting, with its unit and default. `configs/default.toml` documents them for users."""
 
 import os
+import re
+import reprlib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,7 +13,10 @@ from gaitpipe.errors import SettingsError
 
 Kind = Literal["footage", "silhouettes", "gei"]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
-Count = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+Offset = Annotated[int, Meta(ge=0, le=8191)]
+Extent = Annotated[int, Meta(ge=1, le=8192)]
+Stride = Annotated[float, Meta(ge=0.1, le=20)]
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,12 +25,18 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True):
 
 class InputSettings(Section, frozen=True):
     kind: Kind | None = None  # what images are; unset, the plain cases are recognised
-    fps: Positive = 25.0  # frames a second of an image folder
-    start_seconds: Annotated[float, Meta(ge=0)] = 0.0
-    end_seconds: Positive | None = None
-    region_xywh: tuple[int, int, int, int] | None = None  # pixels of the upright frame
+    fps: Annotated[float, Meta(ge=1, le=1e4)] = 25.0  # frames a second of an image folder
+    start_seconds: Annotated[float, Meta(ge=0, le=1e9)] = 0.0
+    end_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    region_xywh: tuple[Offset, Offset, Extent, Extent] | None = None  # pixels of the upright frame
     working_pixels: Annotated[int, Meta(ge=160, le=8192)] = 960  # a longer side is divided by a whole number to fit
-    most_fps: Annotated[float, Meta(ge=10)] = 40.0  # faster footage is thinned evenly to this rate or less
+    most_fps: Annotated[float, Meta(ge=10, le=1e6)] = 40.0  # faster footage is thinned evenly to this rate or less
+
+    def __post_init__(self) -> None:
+        if self.end_seconds is not None and self.end_seconds <= self.start_seconds:
+            raise SettingsError(
+                f"end_seconds = {self.end_seconds:g} is not after start_seconds = {self.start_seconds:g}"
+            )
 
 
 class BackgroundSettings(Section, frozen=True):
@@ -33,12 +44,16 @@ class BackgroundSettings(Section, frozen=True):
 
 
 class TrackingSettings(Section, frozen=True):
-    least_height_pixels: Annotated[int, Meta(ge=16)] = 32  # at working size; smaller figures give no GEI
+    least_height_pixels: Annotated[int, Meta(ge=16, le=8192)] = 32  # at working size; smaller figures give no GEI
 
 
 class CycleSettings(Section, frozen=True):
-    shortest_stride_seconds: Positive = 0.45
-    longest_stride_seconds: Positive = 2.4
+    shortest_stride_seconds: Stride = 0.3
+    longest_stride_seconds: Stride = 2.4
+
+    def __post_init__(self) -> None:
+        if self.longest_stride_seconds <= self.shortest_stride_seconds:
+            raise SettingsError("longest_stride_seconds must be above shortest_stride_seconds")
 
 
 class MatchingSettings(Section, frozen=True):
@@ -48,7 +63,7 @@ class MatchingSettings(Section, frozen=True):
 
 
 class BatchSettings(Section, frozen=True):
-    jobs: Annotated[int, Meta(ge=0)] = 0  # worker processes; 0 is one a core
+    jobs: Annotated[int, Meta(ge=0, le=1024)] = 0  # worker processes; 0 is one a core
     stall_seconds: Positive = 60.0  # an input that gives no frame for this long is abandoned
 
 
@@ -67,13 +82,29 @@ class Settings(Section, frozen=True):
 
 
 DEFAULTS = Settings()
+LONGEST_FILE = 100_000
 
 
 def validated(tables: dict[str, Any]) -> Settings:
     try:
         return msgspec.convert(tables, Settings)
     except msgspec.ValidationError as error:
-        raise SettingsError(str(error)) from None
+        raise SettingsError(_explained(str(error), tables)) from None
+
+
+def _explained(message: str, tables: dict[str, Any]) -> str:
+    """Reword msgspec's "Expected `int` >= 1 - at `$.matching.top`" with the value, or with the keys that there are."""
+    problem, found, path = message.rpartition(" - at `$.")
+    names = re.findall(r"[a-z_]+", path) if found else []
+    value: Any = tables
+    default: Any = DEFAULTS
+    for name in names:
+        value, default = value[name], getattr(default, name)
+    if unknown := re.match(r"Object contains unknown field `(.*)`", problem or message, re.DOTALL):
+        where = f"[{names[0]}] has" if names else "the tables are"
+        return f"there is no setting {'.'.join([*names, unknown[1]])}; {where} {', '.join(default.__struct_fields__)}"
+    problem = problem.replace("`", "").replace(" | null", "").replace("object", "a table")
+    return f"{'.'.join(names)} = {reprlib.repr(value)}: {problem[:1].lower()}{problem[1:]}"
 
 
 def changed(settings: Settings, section: str, **values: Any) -> Settings:
@@ -87,8 +118,14 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     import tomllib
 
     try:
-        return validated(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(LONGEST_FILE + 1)
+        if len(text) > LONGEST_FILE:
+            raise SettingsError(f"a settings file has at most {LONGEST_FILE:,} characters")
+        return validated(tomllib.loads(text))
     except OSError as error:
         raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None
-    except (ValueError, SettingsError) as error:
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path} is not TOML in UTF-8: {error}") from None
+    except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from None

@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gaitpipe.recognition.gallery_walks import EnrolledWalk
     from gaitpipe.records import Match, Walk
 
 Line = dict[str, Any]
@@ -25,7 +26,7 @@ def blank_line(source: str | None, status: str, reason: str | None = None) -> Li
     return dict.fromkeys(KEYS) | {"source": source, "status": status, "reason": reason, "candidates": []}
 
 
-def walk_line(source: str | None, walk: Walk) -> Line:
+def walk_line(source: str | None, walk: Walk | EnrolledWalk) -> Line:
     return blank_line(source, "walk") | {
         "track": walk.track,
         "start": rounded(walk.start, 3),

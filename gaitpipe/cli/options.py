@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -15,8 +16,11 @@ from gaitpipe.errors import SettingsError
 DEFAULT_GALLERY = Path("gallery.db")
 INPUT_HELP = "A video, a folder of frames or silhouettes, a GEI image, or a tree of these."
 
-Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help=INPUT_HELP)]
+Inputs = Annotated[list[str], typer.Argument(metavar="INPUT", help=INPUT_HELP)]
 GalleryFile = Annotated[Path, typer.Option("--gallery", metavar="FILE", help="The gallery of enrolled people.")]
+ModelFile = Annotated[
+    Path | None, typer.Option("--model", metavar="FILE", help="A model from `gaitpipe train`, for the built-in one.")
+]
 
 
 class Flag(NamedTuple):
@@ -35,7 +39,7 @@ def parse_region(text: str) -> list[int]:
     try:
         x, y, width, height = map(int, text.split(","))
     except ValueError:
-        raise SettingsError("expected X,Y,W,H as four whole numbers, such as 100,0,640,480") from None
+        raise SettingsError(f"--region {text}: expected X,Y,W,H as four whole numbers, such as 100,0,640,480") from None
     return [x, y, width, height]
 
 
@@ -70,6 +74,20 @@ def parameter_for(flag: Flag) -> inspect.Parameter:
     return keyword(flag.key, Annotated[flag.type | None, typer.Option(flag.name, metavar=flag.metavar, help=text)])
 
 
+def overridden(settings: Settings, given: dict[Flag, Any]) -> Settings:
+    """Apply a section's flags together, since one may be valid only beside another."""
+    for section in dict.fromkeys(flag.section for flag in given):
+        values = {flag.key: flag.parse(value) for flag, value in given.items() if flag.section == section}
+        try:
+            settings = changed(settings, section, **values)
+        except SettingsError as error:
+            message = str(error)
+            for flag in given:
+                message = re.sub(rf"\b(\w+\.)?{flag.key} = ", f"{flag.name} ", message)
+            raise SettingsError(message) from None
+    return settings
+
+
 def shared_flags(*flags: Flag) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command `flags`, `--config` and `--json`, in place of its parameters `settings` and `output`.
 
@@ -82,12 +100,7 @@ def shared_flags(*flags: Flag) -> Callable[[Callable[..., None]], Callable[..., 
         @functools.wraps(command)
         def run(config: Path | None, as_json: bool, **values: Any) -> None:
             settings = load_settings(config) if config else DEFAULTS
-            for flag in flags:
-                if (value := values.pop(flag.key)) is not None:
-                    try:
-                        settings = changed(settings, flag.section, **{flag.key: flag.parse(value)})
-                    except SettingsError as error:
-                        raise SettingsError(f"{flag.name} {value}: {error}") from None
+            settings = overridden(settings, {f: value for f in flags if (value := values.pop(f.key)) is not None})
             output = Output(as_json)
             given = {"settings": settings, "output": output}
             command(**values, **{name: value for name, value in given.items() if name in own})

@@ -10,10 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
 
+from gaitpipe.api.notices import Notice, stand_still
 from gaitpipe.errors import OutputError
 from gaitpipe.lines import blank_line, match_line, walk_line
 
 if TYPE_CHECKING:
+    from gaitpipe.recognition.gallery_walks import EnrolledWalk
     from gaitpipe.records import Match, Walk
 
 CLOSED_PIPE_STATUS = 141
@@ -57,15 +59,18 @@ def say(message: str) -> None:
 def progress(total: float | None, unit: str, label: str = "") -> Iterator[Callable[..., Any]]:
     """Yield `advance(amount=1)`, which moves a bar on standard error if that is a terminal."""
     if not sys.stderr.isatty():
-        yield lambda amount=1: None
+        yield stand_still
         return
     from tqdm import tqdm
 
-    with tqdm(total=total, unit=f" {unit}", desc=printable(label), leave=False, dynamic_ncols=True) as bar:
-        yield bar.update
+    tqdm.monitor_interval = 0  # its thread would keep workers from being forked
+    shape = "{desc}{percentage:3.0f}%|{bar}| {n:.0f}/{total:.0f} {unit} [{elapsed}<{remaining}]" if total else None
+    title = printable(label) and f"{printable(label)}: "
+    with tqdm(desc=title, total=total, leave=False, unit=unit, miniters=0, bar_format=shape, dynamic_ncols=True) as bar:
+        yield lambda amount=1: bar.update(min(amount, total - bar.n) if total else amount)
 
 
-def place(source: str | None, walk: Walk) -> str:
+def place(source: str | None, walk: Walk | EnrolledWalk) -> str:
     """Where a walk was seen: "door.mp4  2.0-5.6 s  track 1"."""
     when = "" if walk.start is None else f"{walk.start:.1f}-{walk.end:.1f} s  track {walk.track}"
     return "  ".join(filter(None, (source, when)))
@@ -98,7 +103,7 @@ class Output:
         if not self.as_json:
             self.line({}, *text)
 
-    def walk(self, source: str | None, walk: Walk, note: str = "", **more: Any) -> None:
+    def walk(self, source: str | None, walk: Walk | EnrolledWalk, note: str = "", **more: Any) -> None:
         """Print a walk, with `note` after its text and `more` in its JSON line."""
         gait = "GEI"
         if walk.cycles is not None and walk.stride_seconds is not None:
@@ -116,3 +121,9 @@ class Output:
 
     def warning(self, source: str, message: str) -> None:
         say(f"warning: {source}: {message}")
+
+    def notice(self, notice: Notice) -> None:
+        if notice.status == "warning":
+            self.warning(notice.source, notice.reason)
+        else:
+            self.nothing(notice.source, notice.reason, notice.status == "error")

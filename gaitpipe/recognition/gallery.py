@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from sqlite3 import Connection
@@ -45,7 +45,7 @@ class Gallery:
 
     def __init__(self, path: Location = "gallery.db", model: Model | Location | None = None) -> None:
         self.path = Path(path)
-        self._given = Model.load(Path(model)) if isinstance(model, str | os.PathLike) else model
+        self._given = as_model(model)
         self._stored: Model | None = None
         self._matcher: tuple[object, Matcher] | None = None
         self._lock = threading.Lock()
@@ -144,7 +144,8 @@ class Gallery:
         return stored
 
     def rename(self, old: str, new: str) -> None:
-        with self._changing() as database:
+        self.must_exist()
+        with writing(self.path) as database:
             person_id, new = self._person_id(database, old), checked_name(new)
             if database.execute("SELECT 1 FROM people WHERE name = ? AND id != ?", (new, person_id)).fetchone():
                 raise GalleryError(f"{new} is already enrolled in {self.path}; choose another name")
@@ -152,7 +153,8 @@ class Gallery:
 
     def remove(self, name: str, walk_id: int | None = None) -> int:
         """Erase a person, or one of their walks, and return how many walks went. A person goes with their last walk."""
-        with self._changing() as database:
+        self.must_exist()
+        with writing(self.path) as database:
             person_id = self._person_id(database, name)
             theirs = [own for (own,) in database.execute("SELECT id FROM walks WHERE person_id = ?", (person_id,))]
             if walk_id is not None and walk_id not in theirs:
@@ -172,7 +174,7 @@ class Gallery:
 
     def use_model(self, model: Model | Location | None, advance: Advance | None = None) -> None:
         """Keep a copy of `model`, or follow the built-in one if it is None, and embed every stored GEI with it."""
-        chosen = Model.load(Path(model)) if isinstance(model, str | os.PathLike) else model
+        chosen = as_model(model)
         with writing(self.path) as database:
             _keep_model(database, chosen)
             database.execute("UPDATE state SET embedded_with = ''")  # which also mends a damaged cache
@@ -188,10 +190,10 @@ class Gallery:
             export(((walk, stored_gei(database, walk.id)) for walk in walks), Path(folder))
         return len(walks)
 
-    def _changing(self) -> AbstractContextManager[Connection]:
+    def must_exist(self) -> None:
+        """Refuse a path at which nobody was ever enrolled, since that is likelier a slip than an empty gallery."""
         if not self.path.exists():
-            raise GalleryError(no_gallery(self.path))
-        return writing(self.path)
+            raise GalleryError(f"there is no gallery {self.path}; start one with `gaitpipe enroll`, or give --gallery")
 
     def _person_id(self, database: Connection, name: str) -> int:
         found = database.execute("SELECT id FROM people WHERE name = ?", (checked_name(name),)).fetchone()
@@ -217,8 +219,8 @@ class Gallery:
         return Matcher(model, [names[person_id] for person_id in person_ids], walk_ids, vectors)
 
 
-def no_gallery(path: Path) -> str:
-    return f"there is no gallery at {path}; start one with `gaitpipe enroll`, or name yours with --gallery"
+def as_model(model: Model | Location | None) -> Model | None:
+    return Model.load(Path(model)) if isinstance(model, str | os.PathLike) else model
 
 
 def already_enrolled(walk: EnrolledWalk) -> str:

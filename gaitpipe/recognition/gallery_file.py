@@ -68,9 +68,8 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
             if not _is_made(database, path):
                 path.chmod(0o600)
                 _make(database)
-            elif path.stat().st_size <= FULLY_CHECKED_BYTES:
-                if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
-                    raise Damaged("its tables and indexes disagree")
+            elif path.stat().st_size <= FULLY_CHECKED_BYTES and not _is_sound(database):
+                raise Damaged("its tables and indexes disagree")
             yield database
             if database.total_changes:
                 database.execute("UPDATE state SET revision = randomblob(16)")
@@ -78,7 +77,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def compact(path: Path) -> None:
-    """Rewrite the file from its rows. `secure_delete` misses the copies that rows leave when they move between pages."""
+    """Rewrite the file from its rows. `secure_delete` misses the copies that rows leave as they move about."""
     with _explained(path), closing(_connect(path)) as database:
         database.execute("VACUUM")
 
@@ -109,6 +108,10 @@ def _is_made(database: sqlite3.Connection, path: Path) -> bool:
     if not {text for (text,) in database.execute("SELECT sql FROM sqlite_master")}.issuperset(SCHEMA):
         raise Damaged("its tables are not a gallery's")
     return True
+
+
+def _is_sound(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
 
 
 def _foreign(path: Path) -> GalleryError:

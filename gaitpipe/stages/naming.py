@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, MatchingSettings
 from gaitpipe.records import Frame, Match, Walk
 
-if TYPE_CHECKING:
-    from gaitpipe.recognition.matching import Matcher
-
 LONGEST_WAIT_SECONDS = 30.0  # for the others in view to finish; someone who stands about must not hold up an answer
+
+
+class Matches(Protocol):
+    """Anything that answers for a walk, such as `Gallery.matcher()`."""
+
+    def match(self, walk: Walk, settings: MatchingSettings, /) -> Match: ...
 
 
 def in_view(walk: Walk) -> tuple[float, float]:
@@ -42,7 +45,7 @@ def keep_names_apart(matches: Iterable[Match], together: Callable[[Walk, Walk], 
 
 
 def match(
-    frames: Iterable[Frame], matcher: Matcher, settings: MatchingSettings = DEFAULTS.matching
+    frames: Iterable[Frame], matcher: Matches, settings: MatchingSettings = DEFAULTS.matching
 ) -> Generator[Frame, None, None]:
     """Add the `matches` of finished walks, in order. Each waits for the walks of the others who were in view."""
     waiting: deque[_Waiting] = deque()

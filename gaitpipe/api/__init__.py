@@ -1,0 +1,1 @@
+"""The calls behind `enroll`, `identify`, `verify` and `demo`. Import them from `gaitpipe`."""

@@ -1,0 +1,37 @@
+"""`gaitpipe verify`."""
+
+from typing import Annotated
+
+import typer
+
+from gaitpipe.cli.options import FALSE_MATCH_RATE, READING, ModelFile, shared_flags
+from gaitpipe.cli.output import Output, progress
+from gaitpipe.config import Settings
+from gaitpipe.lines import rounded
+
+Recording = Annotated[str, typer.Argument(metavar="INPUT", help="A video, a folder of numbered images, or a GEI.")]
+
+
+@shared_flags(FALSE_MATCH_RATE, *READING)
+def command(
+    settings: Settings,
+    output: Output,
+    first: Recording,
+    second: Recording,
+    model: ModelFile = None,
+    track: Annotated[
+        tuple[int, int] | None, typer.Option("--track", metavar="N M", help="The track in each input; 0 for any.")
+    ] = None,
+) -> None:
+    """Say whether two inputs show the same person. It needs no gallery."""
+    from gaitpipe.api.verification import try_verify
+    from gaitpipe.recognition.gallery import as_model
+
+    verdict = try_verify((first, second), as_model(model), track or (None, None), settings, output.notice, progress)
+    if verdict:
+        figures = {"distance": rounded(verdict.distance), "threshold": rounded(verdict.threshold)}
+        answer = "same person" if verdict.same_person else "not shown to be the same person"
+        output.line(
+            {"same_person": verdict.same_person, **figures, "sources": [first, second]},
+            f"{answer}  (distance {verdict.distance:.2f}, threshold {verdict.threshold:.2f})",
+        )
