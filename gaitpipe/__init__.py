@@ -4,7 +4,7 @@ Each name is imported when it is first used, so that a call pays only for the li
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 _EXPORTS = {
     "api.demonstration": "demo",

@@ -57,7 +57,7 @@ def _draw_track(axes: Axes, seen: Sequence[Sighting]) -> None:
     last = seen[-1][0]
     image = to_bgr(last.background or last.picture)[..., ::-1] // 3
     for index in np.linspace(0, len(seen) - 1, EXPOSURES, dtype=int):
-        frame, body = seen[index]
+        _, body = seen[index]
         left, top, right, bottom = body.xyxy
         image[top:bottom, left:right][body.mask > 0] = 255
         axes.add_patch(Rectangle((left - 3, top - 3), right - left + 5, bottom - top + 5, fill=False, color=ACCENT))

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from gaitpipe.cli.output import Output
-from gaitpipe.config import DEFAULTS, Kind, changed, load_settings
+from gaitpipe.config import DEFAULTS, Kind, Settings, changed, load_settings
 from gaitpipe.errors import SettingsError
 
 DEFAULT_GALLERY = Path("gallery.db")
