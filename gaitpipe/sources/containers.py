@@ -1,11 +1,12 @@
 """Opening a local video file, and naming the cause when it cannot be opened."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import av
-from av.container import InputContainer
+from av.container import Flags, InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
@@ -35,6 +36,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     except av.FFmpegError as error:
         raise InputError(_diagnose(path)) from error
     with container:
+        container.flags &= ~Flags.gen_pts.value  # made-up timestamps are out of order for H.264 in AVI
         stream = _choose_stream(container)
         check_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.options = dict(_SIZE_LIMIT)
@@ -51,7 +53,11 @@ def stated_seconds(container: InputContainer, stream: VideoStream) -> float | No
     """The video's length as its header states it, which may be wrong."""
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
-    return container.duration / av.time_base if container.duration else None
+    # Matroska states when each track ends. The container's own duration is that of the longest, which may be sound.
+    start = float((stream.start_time or 0) * (stream.time_base or 0))
+    if end := re.fullmatch(r"(\d{1,6}):(\d\d):(\d\d\.\d+)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(end[1]) + 60 * int(end[2]) + float(end[3]) - start
+    return container.duration / av.time_base - start if container.duration and len(container.streams) == 1 else None
 
 
 def _choose_stream(container: InputContainer) -> VideoStream:

@@ -119,6 +119,8 @@ def recognise(path: str | Path) -> Kind | Literal["blank", "unclear"]:
     peak = float(figure.max())
     if peak <= max(figure.min(), 0):
         return "blank"
+    if image.dtype == np.uint8 and peak <= _MOST_LABELS and len(np.unique(figure)) > 2:
+        return "unclear"  # part labels, or a very dark frame
     figure *= 255 / peak
     if (figure < 8).mean() < 0.3:
         two_levels = ((figure < 8) | (figure > 247)).mean() > 0.98

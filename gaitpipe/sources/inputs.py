@@ -1,5 +1,7 @@
 """What a user's paths hold: videos, image sequences and GEIs, found in trees without opening any video."""
 
+# ruff: noqa: PTH  (pathlib would tidy `./a/` to `a`, and a source is the path as given)
+
 import os
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -16,8 +18,7 @@ from gaitpipe.sources.stream import without_secrets
 from gaitpipe.sources.video import read_video
 
 VIDEO_SUFFIXES = tuple(
-    ".mp4 .m4v .mov .qt .3gp .3g2 .avi .mkv .webm .wmv .asf .flv .f4v .mpg .mpeg .m2v .vob .mod .ts .mts .m2ts .ogv .mxf "
-    ".dv .rm .rmvb .dav .nut .ivf .y4m .gif .h264 .264 .h265 .265 .hevc .mjpg .mjpeg".split()
+    [".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".f4v", ".mpg", ".mpeg", ".m2v", ".vob", ".mod", ".ts", ".mts", ".m2ts", ".ogv", ".mxf", ".dv", ".rm", ".rmvb", ".dav", ".nut", ".ivf", ".y4m", ".gif", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"]
 )
 _CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 _ASK = "say what they are with --as footage, --as silhouettes or --as gei"
@@ -195,4 +196,16 @@ def _recognise_all(images: list[str]) -> Kind:
 
 
 def _through_manifest(folder: str, entries: list[os.DirEntry[str]]) -> list[Input | Unreadable] | None:
-    return None
+    """The GEIs of a folder that `gei` wrote, and so neither its contact sheet nor its silhouettes. Otherwise None."""
+    if not any(entry.name.endswith(".csv") for entry in entries):
+        return None
+    from gaitpipe.batch.manifest import read_manifest  # the batch package imports this module
+
+    try:
+        rows = read_manifest(folder)
+    except InputError as error:
+        return [Unreadable(folder, str(error))]
+    if rows is None:
+        return None
+    sources = (os.path.join(folder, *row.file.split("/")) for row in rows)
+    return [Input(source, Path(source), "gei") for source in sources]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import av
@@ -26,7 +27,7 @@ def read_video(path: str | Path, settings: Settings = DEFAULTS) -> Generator[Fra
     A damaged file gives what decodes, and its last frame's `warnings` say so. One with no video raises InputError.
     """
     start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
-    seek_to = start if start > _WORTH_SEEKING_SECONDS and _can_seek(Path(path), start) else None
+    seek_to = _seek_target(Path(path), start) if start > _WORTH_SEEKING_SECONDS else None
     with open_video(Path(path)) as (container, stream):
         decoder = _Decoder(container, stream)
         takes = Thinner(settings.input.most_fps).takes
@@ -144,14 +145,18 @@ def _seek(container: InputContainer, stream: VideoStream, seconds: float) -> Non
     container.seek(int(seconds / (stream.time_base or 1)) + (stream.start_time or 0), stream=stream)
 
 
-def _can_seek(path: Path, seconds: float) -> bool:
-    """Try the seek on a container of its own: files without an index land late or nowhere, and cannot go back."""
-    with open_video(path) as (container, stream):
+def _seek_target(path: Path, start: float) -> float | None:
+    """A time to seek to that lands on a key frame before `start`, or None if decoding must begin at the beginning.
+
+    It is tried on a container of its own, because files without an index land late or nowhere, and cannot go back.
+    """
+    with open_video(path) as (container, stream), suppress(av.FFmpegError, IndexError):
         if stream.start_time is None or not stream.time_base:
-            return False
-        try:
+            return None
+        for seconds in (start - lead for lead in (0.2, 3, 15, 60) if lead < start):
             _seek(container, stream, seconds)
             key = next((packet for packet in container.demux(stream) if packet.is_keyframe), None)
-        except (av.FFmpegError, IndexError):
-            return False
-        return key is not None and key.pts is not None and (key.pts - stream.start_time) * stream.time_base <= seconds
+            stamp = None if key is None else key.dts if key.pts is None else key.pts
+            if stamp is not None and (stamp - stream.start_time) * stream.time_base <= start:
+                return seconds
+    return None

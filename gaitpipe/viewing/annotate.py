@@ -16,6 +16,7 @@ from gaitpipe.sources.inputs import Input
 from gaitpipe.sources.pictures import to_bgr
 from gaitpipe.viewing.drawing import GREY, draw_label, draw_outline, track_colour
 from gaitpipe.viewing.encoding import video_writer
+from gaitpipe.viewing.energies import Energies
 from gaitpipe.viewing.lettering import lettering
 
 _LEAST_SIDE = 640  # smaller footage is enlarged, so that the lettering is legible
@@ -41,7 +42,7 @@ def annotate(
     by_track: dict[int | None, list[Match]] = defaultdict(list)
     for match in matches:
         by_track[match.walk.track].append(match)
-    energies = _Energies()
+    energies = Energies()
     with closing(trace(source, settings)) as frames, video_writer(target) as write:
         size = None
         for frame in frames:
@@ -66,30 +67,6 @@ def _name(matches: Sequence[Match], seconds: float) -> str | None:
 
     nearest = min(matches, key=away, default=None)
     return None if nearest is None or away(nearest) > _NAME_REACH_SECONDS else nearest.person or "unknown"
-
-
-class _Energies:
-    """Each open track's GEI so far: the mean of its silhouettes until its first whole cycle, and then its walk's."""
-
-    def __init__(self) -> None:
-        self.geis: dict[int, Image] = {}
-        self._sums: dict[int, tuple[Image, int]] = {}
-        self._cycled: set[int] = set()
-
-    def update(self, frame: Frame) -> None:
-        for track in {ending.track for ending in frame.endings} | (self.geis.keys() - set(frame.tracks)):
-            self.geis.pop(track, None)
-            self._sums.pop(track, None)
-            self._cycled.discard(track)
-        for body in frame.silhouettes:
-            if body.track is not None and body.aligned is not None and body.track not in self._cycled:
-                total, count = self._sums.get(body.track, (np.zeros(body.aligned.shape, np.float32), 0))
-                total, count = self._sums[body.track] = total + body.aligned, count + 1
-                self.geis[body.track] = (total / count).astype(np.uint8)
-        for walk in frame.growing:
-            if walk.track is not None:
-                self.geis[walk.track] = walk.gei
-                self._cycled.add(walk.track)
 
 
 def _scene(frame: Frame, size: tuple[int, int], names: dict[int, str | None]) -> Image:
