@@ -14,7 +14,7 @@ from gaitpipe.errors import InputError
 from gaitpipe.sources.pictures import LARGEST_SIDE, check_size
 
 # FFmpeg chooses a reader by a file's content, and those for playlists (hls, dash, concat, sdp) open whatever the file
-# names. Only readers of self-contained files are allowed, sound files among them so that the error can say what they are.
+# names. Only readers of self-contained files are allowed, with sound files so that the error can name them.
 _READERS = (
     "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,mxf,nut,ivf,rm,dv,wtv,dhav,ifv,gif,apng,yuv4mpegpipe,"
     "h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,mjpeg,mpjpeg,jpeg_pipe,wav,mp3,aac,flac"
@@ -26,9 +26,9 @@ _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _READERS}
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Open a file and choose its video track, passing over sound, cover pictures and thumbnails."""
-    if not path.is_file():
-        raise InputError("it is not a regular file" if path.exists() else "there is no such file")
     try:
+        if not path.is_file():
+            raise InputError("it is not a regular file" if path.exists() else "there is no such file")
         # The prefix keeps a colon in the name from being read as a protocol.
         container = av.open(f"file:{path}", options=_LOCAL_ONLY | _SIZE_LIMIT, metadata_errors="replace")
     except OSError as error:

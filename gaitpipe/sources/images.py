@@ -24,9 +24,9 @@ def _decode(path: str | Path) -> tuple[Image, str]:
     import PIL.Image  # here, so that reading video does not pay for it
     import PIL.ImageOps
 
-    if not Path(path).is_file():
-        raise InputError("there is no such file")
     try:
+        if not Path(path).is_file():
+            raise InputError("there is no such file")
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS) as image:
             check_size(*image.size)
             PIL.ImageOps.exif_transpose(image, in_place=True)

@@ -1,6 +1,7 @@
 """What a user's paths hold: videos, image sequences and GEIs, found in trees without opening any video."""
 
-# ruff: noqa: PTH  (pathlib would tidy `./a/` to `a`, and a source is the path as given)
+# os.path keeps a path as it was given, where pathlib would tidy it, and its tests never raise.
+# ruff: noqa: PTH110, PTH112, PTH113, PTH114, PTH116, PTH118, PTH119
 
 import os
 from collections import deque
@@ -17,11 +18,12 @@ from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image, 
 from gaitpipe.sources.stream import without_secrets
 from gaitpipe.sources.video import read_video
 
-VIDEO_SUFFIXES = tuple(
-    [".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".f4v", ".mpg", ".mpeg", ".m2v", ".vob", ".mod", ".ts", ".mts", ".m2ts", ".ogv", ".mxf", ".dv", ".rm", ".rmvb", ".dav", ".nut", ".ivf", ".y4m", ".gif", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"]
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".f4v", ".mpg"),
+    *(".mpeg", ".m2v", ".vob", ".mod", ".ts", ".mts", ".m2ts", ".ogv", ".mxf", ".dv", ".rm", ".rmvb", ".dav", ".nut"),
+    *(".ivf", ".y4m", ".gif", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"),
 )
 _CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
-_ASK = "say what they are with --as footage, --as silhouettes or --as gei"
 
 
 class Input(Struct, frozen=True):
@@ -192,7 +194,7 @@ def _recognise_all(images: list[str]) -> Kind:
         return "gei"
     if looks <= {"silhouettes"}:
         return "silhouettes"
-    raise InputError(f"the images could be frames, silhouettes or GEIs; {_ASK}")
+    raise InputError("the images could be frames, silhouettes or GEIs; say which with --as footage|silhouettes|gei")
 
 
 def _through_manifest(folder: str, entries: list[os.DirEntry[str]]) -> list[Input | Unreadable] | None:
