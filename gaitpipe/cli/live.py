@@ -1,0 +1,95 @@
+"""`gaitpipe live`."""
+
+import os
+import re
+import sys
+import threading
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gaitpipe.cli.options import DECIDING, DEFAULT_GALLERY, READING, GalleryFile, shared_flags
+from gaitpipe.cli.output import Output, say
+from gaitpipe.config import Settings
+from gaitpipe.errors import SettingsError
+
+if TYPE_CHECKING:
+    from gaitpipe.live.feed import Status
+    from gaitpipe.records import Frame
+
+SOURCE_HELP = "A camera index, an RTSP or HTTP URL, a video file, or `browser` for the viewer's own camera."
+
+
+@shared_flags(*(flag for flag in READING if flag.name in ("--start", "--end", "--region")), *DECIDING)
+def command(
+    settings: Settings,
+    output: Output,
+    source: Annotated[
+        str, typer.Option("--source", metavar="0|URL|FILE|browser", envvar="GAITPIPE_SOURCE", help=SOURCE_HELP)
+    ] = "0",
+    gallery: GalleryFile = DEFAULT_GALLERY,
+    resolution: Annotated[str | None, typer.Option(metavar="WxH", help="The size to ask a camera for.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The page's port; 0 is any free one.")] = 0,
+    open_page: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
+    headless: Annotated[bool, typer.Option("--headless", help="Serve no page; only print each finished walk.")] = False,
+) -> None:
+    """Enrol and name people as they walk past a camera, on a local web page."""
+    from gaitpipe.live.watching import serve, watch_frames
+    from gaitpipe.pipeline import walks_of
+    from gaitpipe.records import NoWalk
+
+    size = parse_resolution(resolution) if resolution else None
+    name = ""
+
+    def report(status: "Status") -> None:
+        nonlocal name
+        name = status.source
+        if status.state == "lost":
+            say(f"{status.reason}; trying again" + ("" if headless else ". The page offers sample videos meanwhile."))
+        elif status.state == "playing":
+            say(f"watching {name}")
+
+    def announce(url: str) -> None:
+        say(f"The page is at {url}")
+        say("Keep that address private. Ctrl-C stops.")
+        if open_page:
+            open_in_browser(url)
+
+    def show(frame: "Frame") -> None:
+        for warning in frame.warnings if not frame.closing else ():
+            output.warning(name, warning)
+        for match in frame.matches:
+            output.match(match)
+
+    if not headless:
+        serve(
+            source,
+            gallery,
+            settings=settings,
+            resolution=size,
+            port=port,
+            on_ready=announce,
+            on_status=report,
+            on_match=output.match,
+        )
+        return
+    with closing(watch_frames(source, gallery, settings, size, report)) as frames:
+        for found in walks_of(frames, show):
+            if isinstance(found, NoWalk):
+                output.nothing(name, found.reason)
+
+
+def parse_resolution(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"([0-9]{2,4})[xX×]([0-9]{2,4})", text)
+    if not found or not all(16 <= int(side) <= 8192 for side in found.groups()):
+        raise SettingsError(f"--resolution {text}: expected a width and height from 16 to 8192, such as 1280x720")
+    return int(found[1]), int(found[2])
+
+
+def open_in_browser(url: str) -> None:
+    """Not where there is no desktop, since a text browser would take over the terminal."""
+    import webbrowser
+
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

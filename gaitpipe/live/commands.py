@@ -1,0 +1,49 @@
+"""What a page may ask for. Each is a JSON object whose `do` is the class's name in lower case."""
+
+from msgspec import Struct
+
+
+class Request(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do", tag=str.lower):
+    pass
+
+
+class Next(Request, frozen=True):
+    """The last picture is drawn, so another may be sent."""
+
+
+class Choose(Request, frozen=True):
+    """Change to one of the sources that the page was offered. It cannot name a path or an address of its own."""
+
+    source: str
+
+
+class Relearn(Request, frozen=True):
+    pass
+
+
+class Enroll(Request, frozen=True):
+    name: str
+
+
+class Discard(Request, frozen=True):
+    walk: int
+
+
+class Save(Request, frozen=True):
+    walks: list[int]
+
+
+class Cancel(Request, frozen=True):
+    pass
+
+
+class Rename(Request, frozen=True):
+    name: str
+    to: str
+
+
+class Remove(Request, frozen=True):
+    name: str
+
+
+Command = Next | Choose | Relearn | Enroll | Discard | Save | Cancel | Rename | Remove

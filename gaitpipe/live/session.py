@@ -1,0 +1,171 @@
+"""The state behind the page. One thread runs the chain, and any number of pages look on and give commands."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gaitpipe.config import Settings
+from gaitpipe.errors import GaitpipeError, InputError
+from gaitpipe.live import commands
+from gaitpipe.live.chain import GalleryWatch, named_frames
+from gaitpipe.live.choices import first_key, list_choices
+from gaitpipe.live.enrolling import Enrolment, Sighting
+from gaitpipe.live.feed import Feed, Status
+from gaitpipe.live.moments import Moment, Recorder
+from gaitpipe.live.newest import Newest
+from gaitpipe.live.sources import BROWSER, Source, browser_source, find_source
+from gaitpipe.recognition.gallery import Gallery
+from gaitpipe.records import Frame, Match, Walk
+from gaitpipe.stages.naming import overlap
+
+RECENT_WALKS = 12
+
+
+class Session:
+    """`moment` is the latest frame's. All else changes under `lock`, raises `version` and calls the `listeners`."""
+
+    def __init__(
+        self,
+        where: int | str | Path,
+        gallery: Gallery,
+        settings: Settings,
+        resolution: tuple[int, int] | None = None,
+        on_status: Callable[[Status], object] = lambda status: None,
+        on_match: Callable[[Match], object] = lambda match: None,
+    ) -> None:
+        self.settings, self.resolution = settings, resolution
+        self._on_status, self._on_match = on_status, on_match
+        self.lock = threading.RLock()
+        self.version = 0
+        self.listeners: set[Callable[[], object]] = set()
+        self.uploads: Newest[bytes] = Newest()
+        self._first = self._source(where), where
+        self.feed = Feed(self._first[0], settings, self._status_changed, patient=True)
+        self.chosen, self.choices = first_key(self._first[0]), list_choices(*self._first)
+        self.moment: Moment | None = None
+        self.recent: deque[Sighting] = deque(maxlen=RECENT_WALKS)
+        self.enrolment: Enrolment | None = None
+        self.current = GalleryWatch(gallery)
+        self.people: dict[str, tuple[int, ...]] = {}
+        self._listed: object = None
+        self._ids = count(1)
+        self.refresh()
+
+    def run(self) -> None:
+        """Run the chain until `feed.stop`."""
+        with closing(self.feed.takes()) as takes:
+            for number, take in enumerate(takes):
+                source = self.feed.source
+                # A file's times are its own, so a walk that it repeats is known for the same one.
+                self._follow(take, source.name, source.name if source.kind == "file" else str(number))
+
+    def _follow(self, take: Iterable[Frame], source: str, timeline: str) -> None:
+        recorder = Recorder(self.settings.matching)
+        finished: deque[Walk] = deque(maxlen=128)
+        for frame in named_frames(take, source, self.current, self.settings):
+            finished.extend(frame.walks)
+            if not frame.closing:
+                dropped = self.feed.dropped + self.uploads.dropped
+                self.moment = recorder.see(frame, self.current.matcher, self.feed.shot, dropped)
+                self._notify()
+            for match in frame.matches:
+                accompanied = any(walk.track != match.walk.track and overlap(walk, match.walk) for walk in finished)
+                with self.lock:
+                    self.recent.appendleft(sighting := Sighting(next(self._ids), timeline, match))
+                    if self.enrolment:
+                        self.enrolment.offer(sighting, accompanied)
+                    self.touch()
+                self._on_match(match)
+
+    def refresh(self) -> None:
+        """Take up what has changed outside: the gallery's file, and the cameras that are plugged in."""
+        listed = self.current.refresh(), self.current.problem
+        choices = list_choices(*self._first)
+        with self.lock:
+            if choices != self.choices:
+                self.choices = choices
+                self.touch()
+            if listed != self._listed:
+                try:
+                    self.people = self.current.gallery.people()
+                except GaitpipeError:  # `current.problem` says so, now or at the next refresh
+                    self.people = {}
+                self._listed = listed
+                self._follow_names()
+                self.touch()
+
+    def _follow_names(self) -> None:
+        """Earlier answers take up new names, and keep nothing of a person who was removed."""
+        owners = {walk_id: name for name, walk_ids in self.people.items() for walk_id in walk_ids}
+
+        def renamed(sighting: Sighting) -> Sighting:
+            old = sighting.match
+            kept = [candidate for candidate in old.candidates if candidate.walk_id in owners]
+            names = {candidate.person: owners[candidate.walk_id] for candidate in kept}
+            person = names.get(old.person) if old.person else None
+            reason = "the match has since left the gallery" if old.person and not person else old.reason
+            candidates = tuple(replace(candidate, person=names[candidate.person]) for candidate in kept)
+            return sighting._replace(match=replace(old, person=person, candidates=candidates, reason=reason))
+
+        self.recent = deque(map(renamed, self.recent), RECENT_WALKS)
+        if self.enrolment:
+            self.enrolment.walks = [*map(renamed, self.enrolment.walks)]
+
+    def obey(self, command: commands.Command) -> str | None:
+        """Carry out a command and say what was done, or raise a GaitpipeError."""
+        gallery, said = self.current.gallery, None
+        match command:
+            case commands.Choose(key):
+                self._choose(key)
+            case commands.Relearn():
+                self.feed.relearn()
+            case commands.Rename(name, to):
+                gallery.rename(name, to)
+                said = f"{name} is now {to}"
+            case commands.Remove(name):
+                gallery.remove(name)
+                said = f"{name} is erased from the gallery"
+            case commands.Save(walks) if enrolment := self.enrolment:
+                saved = enrolment.save(gallery, walks)  # outside the lock: another process may keep this waiting
+                self.enrolment = None
+                said = f"{enrolment.name} is enrolled with {saved} {'walk' if saved == 1 else 'walks'}"
+            case commands.Enroll(name):
+                self.enrolment = Enrolment(name, gallery.model)
+            case commands.Cancel():
+                self.enrolment = None
+            case commands.Discard(walk) if enrolment := self.enrolment:
+                with self.lock:
+                    enrolment.discard(walk)
+        self.refresh()
+        self.touch()
+        return said
+
+    def _choose(self, key: str) -> None:
+        with self.lock:
+            if key not in self.choices:
+                raise InputError("that source is no longer on offer")
+            self.feed.choose(self._source(self.choices[key].where))
+            self.chosen = key
+
+    def _source(self, where: int | str | Path) -> Source:
+        return browser_source(self.uploads) if where == BROWSER else find_source(where, self.settings, self.resolution)
+
+    def _status_changed(self, status: Status) -> None:
+        if status.state != "playing":
+            self.moment = None
+        self.touch()
+        self._on_status(status)
+
+    def touch(self) -> None:
+        with self.lock:
+            self.version += 1
+        self._notify()
+
+    def _notify(self) -> None:
+        for listener in list(self.listeners):
+            listener()

@@ -1,0 +1,53 @@
+"""Cameras attached to this computer, through OpenCV."""
+
+import sys
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from gaitpipe.errors import InputError
+from gaitpipe.sources.pictures import picture_from_bgr
+from gaitpipe.sources.shots import Shot
+
+LINUX_DEVICES = Path("/sys/class/video4linux")
+UNLISTED_CAMERAS = 3
+
+
+def list_cameras() -> dict[int, str]:
+    """Camera indices and their names. No camera is opened, so where the system has no list they are guesses."""
+    if sys.platform != "linux":
+        return {index: f"Camera {index}" for index in range(UNLISTED_CAMERAS)}
+    cameras = {}
+    for device in LINUX_DEVICES.glob("video*"):
+        with suppress(OSError):  # unplugged meanwhile
+            if (device / "index").read_text().strip() == "0":  # a camera's further nodes carry only metadata
+                cameras[int(device.name.removeprefix("video"))] = (device / "name").read_text(errors="replace").strip()
+    return dict(sorted(cameras.items()))
+
+
+def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Generator[Shot]:
+    """Yield shots until the camera fails, at the width and height nearest to `resolution` that it offers."""
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # each back end logs its own failure
+    try:
+        capture = cv2.VideoCapture(index)
+    finally:
+        cv2.utils.logging.setLogLevel(level)
+    try:
+        if not capture.isOpened():
+            raise InputError(f"no camera {index} was found, or it is in use, or this program may not use it")
+        if resolution:
+            # Uncompressed 720p does not fit through USB 2 at more than 10 frames a second.
+            capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+            capture.set(cv2.CAP_PROP_FRAME_WIDTH, resolution[0])
+            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, resolution[1])
+        while True:
+            succeeded, image = capture.read()
+            if not succeeded:
+                raise InputError(f"camera {index} gives no picture: it was unplugged, or another program has it")
+            yield Shot(time.perf_counter(), partial(picture_from_bgr, image))
+    finally:
+        capture.release()

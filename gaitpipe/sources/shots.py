@@ -1,0 +1,41 @@
+"""What a source gives that runs by the clock and cannot be asked to wait."""
+
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from av import VideoFrame
+
+from gaitpipe.config import Settings
+from gaitpipe.records import Picture
+from gaitpipe.sources.pictures import PictureMaker
+
+
+class Shot(NamedTuple):
+    """One image, not yet converted, so that dropping it costs nothing.
+
+    `seconds` is on the source's own clock, which may begin anywhere but always increases.
+    """
+
+    seconds: float
+    picture: Callable[[Settings], Picture]
+    warnings: tuple[str, ...] = ()
+
+
+def shot_maker(pixel_aspect: float = 1.0) -> Callable[[float, VideoFrame], Shot]:
+    """A function that wraps the decoded frames of one connection. Their pictures all keep the size of the first."""
+    makers = cache(lambda settings: PictureMaker(settings, pixel_aspect))
+    return lambda seconds, frame: Shot(seconds, lambda settings: makers(settings)(frame))
+
+
+def paced(shots: Iterable[Shot], stop: threading.Event) -> Generator[Shot]:
+    """Hold each shot of a recording until it is due, or until `stop` is set."""
+    began = None
+    for shot in shots:
+        if began is None:
+            began = time.monotonic() - shot.seconds
+        if stop.wait(max(0.0, began + shot.seconds - time.monotonic())):
+            return
+        yield shot
