@@ -4,7 +4,7 @@ import os
 import re
 import reprlib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -103,6 +103,8 @@ def _explained(message: str, tables: dict[str, Any]) -> str:
     if unknown := re.match(r"Object contains unknown field `(.*)`", problem or message, re.DOTALL):
         where = f"[{names[0]}] has" if names else "the tables are"
         return f"there is no setting {'.'.join([*names, unknown[1]])}; {where} {', '.join(default.__struct_fields__)}"
+    if problem.startswith("Invalid enum"):
+        problem = f"expected one of {', '.join(get_args(Kind))}"
     problem = problem.replace("`", "").replace(" | null", "").replace("object", "a table")
     return f"{'.'.join(names)} = {reprlib.repr(value)}: {problem[:1].lower()}{problem[1:]}"
 

@@ -56,7 +56,7 @@ def _draw_track(axes: Axes, seen: Sequence[Sighting]) -> None:
     """Several moments of the walk on the dimmed background."""
     last = seen[-1][0]
     image = to_bgr(last.background or last.picture)[..., ::-1] // 3
-    for index in np.linspace(0, len(seen) - 1, EXPOSURES, dtype=int):
+    for index in np.linspace(0.06 * len(seen), 0.93 * len(seen), EXPOSURES, dtype=int):
         _, body = seen[index]
         left, top, right, bottom = body.xyxy
         image[top:bottom, left:right][body.mask > 0] = 255

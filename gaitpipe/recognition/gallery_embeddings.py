@@ -88,5 +88,5 @@ def _cached(database: Connection, width: int) -> Iterator[Embedded]:
         except (TypeError, ValueError):
             intact = False
         if not intact:
-            raise Damaged("an embedding does not match its checksum")
+            raise Damaged("an embedding fails its checksum, which `gaitpipe gallery use-model` can mend")
         yield embedded

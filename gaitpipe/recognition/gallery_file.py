@@ -137,5 +137,5 @@ def _explained(path: Path) -> Iterator[None]:
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
                 message = f"cannot open {path}; check that it and its folder are yours to use"
             case _:
-                message = f"the gallery {path} is damaged ({error}); it was left as it is, so restore it from a copy"
+                message = f"the gallery {path} is damaged ({error}); it was left as it is"
         raise GalleryError(message) from error
