@@ -141,10 +141,10 @@ def _paint(
     fill(labels, (outlines - (left, top)) * zoom - 0.5, list(range(1, len(outlines) + 1)))
     palette = np.zeros((len(colours) + 1, 4), np.uint8)
     palette[1:] = np.c_[colours.clip(0, 255), np.full(len(colours), 255)] * opacity
-    layer = palette.view(np.uint32)[:, 0].take(labels).view(np.uint8).reshape(*labels.shape, 4)
+    layer: Image = palette.view(np.uint32)[:, 0].take(labels).view(np.uint8).reshape(*labels.shape, 4)
     layer = cv2.blur(layer, (3, 3)) if soft else cv2.resize(layer, (right - left, bottom - top))
     part, alpha = image[top:bottom, left:right], cv2.extractChannel(layer, 3)
-    behind = cv2.multiply(part, cv2.cvtColor(~alpha, cv2.COLOR_GRAY2BGR), scale=1 / 255)
+    behind = cv2.multiply(part, cv2.cvtColor(255 - alpha, cv2.COLOR_GRAY2BGR), scale=1 / 255)
     part[:] = cv2.add(behind, cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR))
     if truth:
         truth[0][top:bottom, left:right][alpha > 128] = truth[1]

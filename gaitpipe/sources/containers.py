@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import av
 from av.container import Flags, InputContainer
@@ -20,6 +21,7 @@ _READERS = (
     "h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,mjpeg,mpjpeg,jpeg_pipe,wav,mp3,aac,flac"
 )
 _SIZE_LIMIT = {"max_pixels": str((LARGEST_SIDE + 64) ** 2)}  # decoders count their padding
+_MADE_UP_TIMESTAMPS = cast(int, Flags.gen_pts.value)  # PyAV asks for them, and H.264 in AVI gets them out of order
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _READERS}
 
 
@@ -31,12 +33,10 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             raise InputError("it is not a regular file" if path.exists() else "there is no such file")
         # The prefix keeps a colon in the name from being read as a protocol.
         container = av.open(f"file:{path}", options=_LOCAL_ONLY | _SIZE_LIMIT, metadata_errors="replace")
-    except OSError as error:
-        raise InputError(f"the file cannot be read: {error.strerror}") from error
-    except av.FFmpegError as error:
+    except (OSError, av.FFmpegError) as error:  # FFmpeg reports some damage as a fault of the disk or of permissions
         raise InputError(_diagnose(path)) from error
     with container:
-        container.flags &= ~Flags.gen_pts.value  # made-up timestamps are out of order for H.264 in AVI
+        container.flags &= ~_MADE_UP_TIMESTAMPS
         stream = _choose_stream(container)
         check_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.options = dict(_SIZE_LIMIT)
@@ -72,8 +72,11 @@ def _choose_stream(container: InputContainer) -> VideoStream:
 
 
 def _diagnose(path: Path) -> str:
-    with path.open("rb") as file:
-        head = file.read(512)
+    try:
+        with path.open("rb") as file:
+            head = file.read(512)
+    except OSError as error:
+        return f"the file cannot be read: {error.strerror}"
     text = head.lstrip().lower()
     if not head:
         return "the file is empty"

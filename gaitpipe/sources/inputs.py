@@ -43,7 +43,7 @@ class Unreadable(Struct, frozen=True):
 
 def find_inputs(paths: Iterable[str | Path], settings: Settings = DEFAULTS) -> Iterator[Input | Unreadable]:
     """Yield the inputs at or below each path: one at least for each, and a tree's in the order of their names."""
-    for source in map(os.fspath, paths):
+    for source in map(str, paths):
         if not os.path.isdir(source):
             yield _file_input(source, settings.input.kind)
             continue

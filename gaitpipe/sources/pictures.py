@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from av import VideoFrame
 from av.video.plane import VideoPlane
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
@@ -111,7 +111,7 @@ class PictureMaker:
     def _plan(self, first: VideoFrame) -> Callable[[VideoFrame], Picture]:
         check_size(first.width, first.height)
         orientation = orientation_of(first)
-        stretch = self.pixel_aspect if 0.01 < abs(self.pixel_aspect - 1) and 0.25 <= self.pixel_aspect <= 4 else 1
+        stretch = self.pixel_aspect if abs(self.pixel_aspect - 1) > 0.01 and 0.25 <= self.pixel_aspect <= 4 else 1
         shown = (round(first.width * stretch), first.height)[:: -1 if orientation.transposed else 1]
         self._framing = self._framing or frame_region(shown[0], shown[1], self._settings)
         full_size, source_xyxy, _ = self._framing
@@ -124,7 +124,7 @@ class PictureMaker:
         full_range = grey or (direct and (name == "yuvj420p" or first.color_range == ColorRange.JPEG))
         reformat = VideoReformatter().reformat
         target, levels = ("gray", ColorRange.JPEG) if grey else ("yuv420p", ColorRange.MPEG)
-        matrix = "ITU601" if first.format.is_rgb or first.format.has_palette else None
+        matrix = Colorspace.ITU601 if first.format.is_rgb or first.format.has_palette else None
 
         def convert(frame: VideoFrame) -> Picture:
             if not direct:
@@ -180,7 +180,7 @@ def _plane_reader(
 
     def read(plane: VideoPlane) -> Image:
         line = plane.line_size
-        stored: Image = np.ndarray((plane.height, abs(line)), np.uint8, plane)  # type: ignore[call-overload]
+        stored: Image = np.ndarray((plane.height, abs(line)), np.uint8, plane)  # type: ignore[arg-type]
         image = resized((stored if line > 0 else stored[::-1])[crop], size)
         if transposed:
             image = cv2.transpose(image)

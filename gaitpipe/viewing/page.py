@@ -121,7 +121,7 @@ def _frame(frame: Frame) -> str:
     for body in frame.silhouettes:
         draw_outline(image, body, len(image) / len(frame.picture.luma))
     notes = [
-        ": ".join(filter(None, (body.track is not None and f"track {body.track}", body.flaw)))
+        ": ".join(filter(None, (None if body.track is None else f"track {body.track}", body.flaw)))
         for body in frame.silhouettes[:4]
     ]
     caption = " · ".join(filter(None, (f"{frame.seconds:.2f} s", frame.hint, *notes)))
