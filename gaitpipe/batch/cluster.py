@@ -60,6 +60,7 @@ def run_on_cluster(
         finally:
             if client.status == "running" and client.scheduler is not None:
                 with suppress(Exception):  # the results are in, whatever has become of the cluster
+                    client.cancel([future for future in futures if not future.done()])
                     client.run(close_idle, on_error="ignore", callback_timeout=CONNECT_SECONDS)
 
 

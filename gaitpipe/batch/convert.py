@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from gaitpipe.batch.child import Lost
 from gaitpipe.batch.export import Exported, Options, SavedWalk, SilhouetteFormat, export, stage
 from gaitpipe.batch.layout import Layout
-from gaitpipe.batch.ledger import Blocked, Entry, Ledger, open_ledger
+from gaitpipe.batch.ledger import STATE_FOLDER, Blocked, Entry, Ledger, open_ledger
 from gaitpipe.batch.manifest import COLUMNS, MANIFEST
 from gaitpipe.batch.plan import Job, gather, plan, settle_root
 from gaitpipe.batch.reading import in_order, run_locally
@@ -77,9 +77,13 @@ def conversion(
     pattern = None if layout is None else Layout(layout)
     paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     found = gather(paths, Path(output), settings)
+    if not Path(output, STATE_FOLDER).exists():
+        settle_root(paths, found, Path(output), None)  # to refuse before anything is written
     with open_ledger(Path(output)) as ledger:
         ledger.check_index([MANIFEST, CONTACT_SHEET])
-        root = settle_root(paths, found, ledger)
+        root = settle_root(paths, found, ledger.folder, ledger.root)
+        if any(isinstance(item, Input) for item in found.values()):
+            ledger.set_root(root)
         run = Run(ledger, root, list(plan(found, root, ledger, pattern, options, settings)), options, settings)
         if not (ledger.folder / MANIFEST).exists():
             run.write_index()  # from now on the folder is read through it, even if this run is killed

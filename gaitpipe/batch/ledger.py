@@ -122,13 +122,17 @@ class Ledger:
             else:
                 raise self._in_the_way(file.name)
             stamps[file.name] = Stamp(file.size, file.checksum, Path(file.path).stat().st_mtime_ns)
-        for name in ours.keys() - stamps.keys():
-            self._remove(name)
         entry = replace(entry, files=stamps, former={n: s for n, s in ours.items() if stamps.get(n, s) != s})
-        self.record(key, entry)
-        for path, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            Path(path).replace(target)
+        try:
+            for name in ours.keys() - stamps.keys():
+                self._remove(name)
+            self.record(key, entry)
+            for path, target in moves:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                Path(path).replace(target)
+        except BaseException:  # the manifest that is written on the way out must list no missing file
+            self.record(key, Entry(place=entry.place, files=stamps, former=ours))
+            raise
         return entry
 
     def _ours(self, entry: Entry) -> dict[str, Stamp]:

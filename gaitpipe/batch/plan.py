@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -51,14 +51,13 @@ def gather(paths: Sequence[str], output: Path, settings: Settings) -> dict[str, 
     return found
 
 
-def settle_root(paths: Sequence[str], found: dict[str, Input | Unreadable], ledger: Ledger) -> str:
+def settle_root(paths: Sequence[str], found: Iterable[str], output: Path, earlier: str | None) -> str:
     """The root of earlier runs holds for as long as it exists. If it is gone, the tree has moved."""
     given = [absolute(path) for path in paths if os.path.lexists(path)]
-    root = ledger.root if ledger.root and (not given or Path(ledger.root).is_dir()) else choose_root(given, found)
-    if ledger.folder.resolve() == Path(root).resolve() and any(Path(path).is_dir() for path in given):
-        raise OutputError(f"the GEIs would be mixed with the inputs; choose another folder, such as {root}/geis")
-    if given and root != ledger.root:
-        ledger.set_root(root)
+    root = earlier if earlier and (not given or Path(earlier).is_dir()) else choose_root(given, found)
+    below = [Path(path) for path in given if Path(path).is_relative_to(root)]
+    if os.path.realpath(output) == os.path.realpath(root) and any(path.is_dir() for path in below):
+        raise OutputError(f"the GEIs would be mixed with the inputs; choose another folder, such as {output / 'geis'}")
     return root
 
 

@@ -1,15 +1,14 @@
 """The contact sheet: a sample of a folder's GEIs on one page, to see at a glance whether they are sound."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from gaitpipe.batch.export import SavedWalk, at_size
-from gaitpipe.errors import InputError
 from gaitpipe.records import GEI_HEIGHT
-from gaitpipe.sources.images import read_gei
 
 CONTACT_SHEET = "contact-sheet.jpg"
 COLUMNS, MOST_TILES = 10, 40
@@ -26,10 +25,9 @@ def contact_sheet(folder: Path, walks: Sequence[SavedWalk]) -> bytes:
         row, column = divmod(position, COLUMNS)
         tile = sheet[row * height + 4 : (row + 1) * height, column * TILE_WIDTH : (column + 1) * TILE_WIDTH]
         name = walk.images[0].file
-        try:
-            tile[:GEI_HEIGHT] = at_size(read_gei(folder / name), (GEI_HEIGHT, TILE_WIDTH))
-        except InputError:
-            continue
+        with suppress(OSError, cv2.error):  # a file that has since been removed or spoilt leaves its tile black
+            if (image := cv2.imdecode(np.fromfile(folder / name, np.uint8), cv2.IMREAD_GRAYSCALE)) is not None:
+                tile[:GEI_HEIGHT] = at_size(image, (GEI_HEIGHT, TILE_WIDTH))
         name = name.removesuffix(".png").encode("ascii", "replace").decode()
         lines = [name[-2 * LINE_CHARACTERS : -LINE_CHARACTERS], name[-LINE_CHARACTERS:]]
         lines.append("" if walk.quality is None else f"quality {walk.quality:.2f}")
