@@ -6,12 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from gaitpipe.pipeline import process, walks_of
+from gaitpipe.recognition.gallery import Gallery
 from gaitpipe.records import NoWalk, Walk
 from gaitpipe.simulation import scenery
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene, cut_together, following, frames_of, hand_held
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.stages.alignment import aligned
+from gaitpipe.stages.naming import match
 from gaitpipe.viewing.drawing import foreground
 
 WALKER = passing(1, distance=4.5, start=0.4)
@@ -161,6 +163,15 @@ def test_walkers_who_cross_keep_their_tracks(distance):
         assert_stride(walks[direction], walker)
         assert walks[direction].end - walks[direction].start > 2.5
         assert run.overlaps(walks[direction].track, number).min() > 0.6
+
+
+def test_twins_in_view_together_do_not_share_a_name(tmp_path):
+    gallery = Gallery(tmp_path / "gallery.db")
+    gallery.add("ada", Run(PLAIN).walks, "ada.mp4")
+    twins = Run(replace(PLAIN, walkers=(WALKER, passing(1, distance=4.5, start=1.9))))
+    answers = [answer for frame in match(twins.frames, gallery.matcher()) for answer in frame.matches]
+    assert sorted(answer.person or "unknown" for answer in answers) == ["ada", "unknown"]
+    assert all(answer.candidates[0].distance < answer.threshold for answer in answers)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ figcaption, .note { color: #55606b; font-size: .87em } .row { display: flex; fle
 .strip { display: grid; grid-template-columns: repeat(auto-fill, minmax(var(--cell), 1fr)); gap: 10px 8px }
 .strip img { width: 100% } .verdict, .problem { padding: 8px 12px; border-radius: 6px; background: #e3f3e8 }
 .problem { background: #fdf0d9 } .walk { display: flex; gap: 12px; align-items: center; margin: 8px 0 }
-section { border-left: 6px solid var(--track); padding-left: 14px } table { border-collapse: collapse }
+details { border-left: 6px solid var(--track); padding-left: 14px; margin: 10px 0 } summary { cursor: pointer }
+table { border-collapse: collapse }
 th, td { text-align: left; vertical-align: top; padding: 4px 16px 4px 0; border-bottom: 1px solid #dde2e6 }
 .chart { overflow-x: auto } svg { width: 100%; min-width: 640px; font-size: 12px; fill: #55606b }
 """
@@ -75,9 +76,10 @@ def _sections(seen: Observer, no_walk: str | None) -> Iterator[str]:
     frames = seen.busy_frames.spread() or seen.all_frames.spread()
     yield f'<div class="strip" style="--cell: {250 if columns > rows else 170}px">{"".join(map(_frame, frames))}</div>'
     yield from _dropped(seen.flaws, seen.hints)
-    stories = sorted(seen.stories.values(), key=lambda story: (not story.walks, story.track))
+    stories = sorted(seen.stories.values(), key=lambda story: (0, story.track) if story.walks else (1, -story.seen))
+    yield "<h2>Tracks</h2>" if stories else ""
     for story in stories:
-        yield from _track(story)
+        yield from _track(story, unfolded=bool(story.walks) or story is stories[0])
     if len(stories) < seen.tracks_seen:
         yield (
             f'<p class="problem">{len(stories)} of {seen.tracks_seen:,} tracks are shown, long walks first. '
@@ -122,7 +124,7 @@ def _frame(frame: Frame) -> str:
         draw_outline(image, body, len(image) / len(frame.picture.luma))
     notes = [
         ": ".join(filter(None, (None if body.track is None else f"track {body.track}", body.flaw)))
-        for body in frame.silhouettes[:4]
+        for body in sorted(frame.silhouettes, key=lambda body: (bool(body.flaw), -body.mask.size))[:2]
     ]
     caption = " · ".join(filter(None, (f"{frame.seconds:.2f} s", frame.hint, *notes)))
     mask = _image(_fitted(foreground(frame)), "foreground")
@@ -141,20 +143,21 @@ def _dropped(bodies: Counter[str], scenes: Counter[str]) -> Iterator[str]:
     yield "</table>"
 
 
-def _track(story: TrackStory) -> Iterator[str]:
+def _track(story: TrackStory, unfolded: bool) -> Iterator[str]:
     blue, green, red = track_colour(story.track)
-    yield f'<section style="--track: rgb({red} {green} {blue})"><h2>Track {story.track}</h2>'
-    left_out = "".join(f"; {count:,} {escape(flaw)}" for flaw, count in story.flaws.most_common())
+    causes = dict.fromkeys((ending.reason or "").partition(";")[0] for ending in story.failures)
     yield (
-        f'<p class="note">{story.start:.1f} to {story.end:.1f} s. '
-        f"{story.aligned.count:,} of {story.seen:,} silhouettes usable{left_out}.</p>"
+        f'<details{" open" * unfolded} style="--track: rgb({red} {green} {blue})"><summary><b>Track {story.track}</b>, '
+        f"{story.start:.1f} to {story.end:.1f} s: {'walked' if story.walks else escape('; '.join(causes))}</summary>"
     )
+    left_out = "".join(f"; {count:,} {escape(flaw)}" for flaw, count in story.flaws.most_common())
+    yield (f'<p class="note">{story.aligned.count:,} of {story.seen:,} silhouettes usable{left_out}.</p>')
     yield from map(_walk, story.walks)
     for ending in story.failures:
         when = f"{ending.start:.1f} to {ending.end:.1f} s"
         yield f'<p class="problem"><b>No walk, {when}:</b> {escape(ending.reason or "")}.</p>'
     if story.aligned.count < 3:
-        yield "</section>"
+        yield "</details>"
         return
     yield "<h3>Aligned silhouettes</h3>"
     yield _row(_figure(image, f"{seconds:.2f} s") for seconds, image in story.aligned.spread())
@@ -167,7 +170,7 @@ def _track(story: TrackStory) -> Iterator[str]:
     if story.cycles:
         yield "<h3>GEI of each cycle</h3>"
         yield _row(_figure(c.gei, f"{c.start:.1f} to {c.end:.1f} s") for c in story.cycles if c.gei is not None)
-    yield "</section>"
+    yield "</details>"
 
 
 def _walk(walk: Walk) -> str:
