@@ -40,7 +40,7 @@ def draw_outline(image: Image, silhouette: Silhouette, scale: float = 1.0) -> No
     contours, _ = cv2.findContours(silhouette.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=silhouette.xyxy[:2])
     outlines = [np.rint(((contour + 0.5) * scale - 0.5) * 16).astype(np.int32) for contour in contours]
     colour = GREY if silhouette.flaw else track_colour(silhouette.track)
-    cv2.polylines(image, outlines, True, colour, max(round(max(image.shape) / 450), 1), cv2.LINE_AA, 4)
+    cv2.polylines(image, outlines, True, colour, max(round(max(image.shape) / 280), 1), cv2.LINE_AA, 4)
 
 
 def draw_label(image: Image, ink: Image, middle: float, bottom: float, colour: Colour) -> None:
