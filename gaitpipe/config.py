@@ -4,7 +4,7 @@ import os
 import re
 import reprlib
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,6 +12,9 @@ from msgspec import Meta, Struct
 from gaitpipe.errors import SettingsError
 
 Kind = Literal["footage", "silhouettes", "gei"]
+Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
+EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
+Rate = Annotated[float, Meta(gt=0, lt=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Offset = Annotated[int, Meta(ge=0, le=8191)]
@@ -59,16 +62,34 @@ class CycleSettings(Section, frozen=True):
 class MatchingSettings(Section, frozen=True):
     neighbors: Count = 1  # enrolled walks that vote
     top: Count = 5  # candidates reported
-    false_match_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.01  # share of strangers' walks that are given a name
+    false_match_rate: Rate = 0.01  # share of strangers' walks that are given a name
 
 
 class BatchSettings(Section, frozen=True):
     jobs: Annotated[int, Meta(ge=0, le=1024)] = 0  # worker processes; 0 is one a core
-    stall_seconds: Positive = 60.0  # an input that gives no frame for this long is abandoned
+    stall_seconds: Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
+
+
+EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
+Rate = Annotated[float, Meta(gt=0, lt=1)]
+Positive = 60.0  # an input that gives no frame for this long is abandoned
 
 
 class LiveSettings(Section, frozen=True):
-    stall_seconds: Positive = 5.0  # a camera that gives no frame for this long is reconnected
+    stall_seconds: Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
+
+
+EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
+Rate = Annotated[float, Meta(gt=0, lt=1)]
+Positive = 5.0  # a camera that gives no frame for this long is reconnected
+
+
+class EvaluationSettings(Section, frozen=True):
+    protocol: Protocol = "leave-one-out"
+    methods: tuple[EvaluationMethod, ...] = ()  # none: the built-in model, and in the paper's protocols its DLDA too
+    train_people: Annotated[int, Meta(ge=0)] | None = None  # the first so many; unset, the paper's share
+    mirror: bool = False  # train on mirrored copies too
+    false_match_rates: tuple[Rate, ...] = (0.01, 0.001)  # at which true-match rates are given
 
 
 class Settings(Section, frozen=True):
@@ -79,10 +100,13 @@ class Settings(Section, frozen=True):
     matching: MatchingSettings = MatchingSettings()
     batch: BatchSettings = BatchSettings()
     live: LiveSettings = LiveSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
 
 
 DEFAULTS = Settings()
 LONGEST_FILE = 100_000
+THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+"""The environment variables that size the thread pools of the algebra libraries."""
 
 
 def validated(tables: dict[str, Any]) -> Settings:
@@ -97,16 +121,20 @@ def _explained(message: str, tables: dict[str, Any]) -> str:
     problem, found, path = message.rpartition(" - at `$.")
     names = re.findall(r"[a-z_]+", path) if found else []
     value: Any = tables
-    default: Any = DEFAULTS
+    kind: Any = Settings
     for name in names:
-        value, default = value[name], getattr(default, name)
+        value, kind = value[name], get_type_hints(kind)[name]
     if unknown := re.match(r"Object contains unknown field `(.*)`", problem or message, re.DOTALL):
         where = f"[{names[0]}] has" if names else "the tables are"
-        return f"there is no setting {'.'.join([*names, unknown[1]])}; {where} {', '.join(default.__struct_fields__)}"
+        return f"there is no setting {'.'.join([*names, unknown[1]])}; {where} {', '.join(kind.__struct_fields__)}"
     if problem.startswith("Invalid enum"):
-        problem = f"expected one of {', '.join(get_args(Kind))}"
+        problem = f"expected one of {', '.join(_choices(kind))}"
     problem = problem.replace("`", "").replace(" | null", "").replace("object", "a table")
     return f"{'.'.join(names)} = {reprlib.repr(value)}: {problem[:1].lower()}{problem[1:]}"
+
+
+def _choices(kind: Any) -> list[str]:
+    return [kind] if isinstance(kind, str) else [choice for part in get_args(kind) for choice in _choices(part)]
 
 
 def changed(settings: Settings, section: str, **values: Any) -> Settings:

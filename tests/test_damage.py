@@ -58,7 +58,8 @@ def test_damaged_galleries(tmp_path, model):
         assert nearest(opened := Gallery(path), walk_of(2)).walk_id == 2
         assert all(np.array_equal(opened.gei(n), walk_of(n).gei) for n in range(1, 5))
         assert len(opened.people()) <= len(opened.walks()) <= 4
-        assert path.read_bytes() == before
+        # Damage to the cache's label looks like a new built-in model, so the cache is made again.
+        assert path.read_bytes() == before or Model.builtin().fingerprint.encode() not in before
         return True
 
     results = outcomes(

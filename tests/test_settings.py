@@ -13,7 +13,7 @@ CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 def test_the_default_file_holds_every_default():
-    tables = msgspec.to_builtins(DEFAULTS)
+    tables = msgspec.json.decode(msgspec.json.encode(DEFAULTS))
     text = (CONFIGS / "default.toml").read_text()
     assert tomllib.loads(text) == {
         name: {k: v for k, v in keys.items() if v is not None} for name, keys in tables.items()
@@ -39,6 +39,7 @@ def test_a_file_from_windows_changes_only_what_it_names(tmp_path):
         ("[input]\nfps = nan", "input.fps = nan"),
         ("[input]\nstart_seconds = inf", "input.start_seconds = inf"),
         ("[input]\nkind = 'video'", "expected one of footage, silhouettes, gei"),
+        ("[evaluation]\nmethods = ['raw', 'lda']", "expected one of raw, pca-lda,"),
         ("[input]\nregion_xywh = [0, 0, 9000, 10]", "<= 8192"),
         ("[input]\nstart_seconds = 9\nend_seconds = 3", "end_seconds = 3 is not after start_seconds = 9"),
         ("[cycles]\nlongest_stride_seconds = 0.3", "must be above shortest_stride_seconds"),

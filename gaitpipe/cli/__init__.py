@@ -1,5 +1,7 @@
 """The command line. Each command is `command` in the module of its name, and imports what is heavy when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -8,24 +10,28 @@ from importlib import import_module
 import typer
 
 from gaitpipe.cli.output import say
+from gaitpipe.config import THREAD_COUNTS
 from gaitpipe.errors import GaitpipeError
 
+SUMMARY = "Recognise people by their walk, from ordinary video."
 COMMANDS = ("demo", "enroll", "identify", "verify", "gallery", "gei", "inspect", "train", "evaluate", "live")
 ALGEBRA_COMMANDS = ("train", "evaluate")
-THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
-def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
-    """The program, with the commands named. Help is plain text, since drawing it with Rich doubles its time."""
+def build_app(words: Sequence[str]) -> typer.Typer:
+    """The program, with the command that `words` name, or else with each one's summary alone.
+
+    Parameters cost Typer the import of Pydantic, and drawn help that of Rich. Either would double `--help`'s time.
+    """
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-    @app.callback()
-    def program() -> None:
-        """Recognise people by their walk, from ordinary video. Start with `gaitpipe demo`."""
-
-    for name in names:
+    app.callback(help=f"{SUMMARY} Start with `gaitpipe demo`.")(lambda: None)
+    named = next((word for word in words if word in COMMANDS), None)
+    for name in [named] if named else COMMANDS:
         command = import_module(f"gaitpipe.cli.{name}").command
-        if isinstance(command, typer.Typer):
+        if not named:
+            summary = command.info.help if isinstance(command, typer.Typer) else command.__doc__
+            app.command(name, help=summary)(lambda: None)
+        elif isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
             app.command(name)(command)
@@ -42,15 +48,17 @@ def keep_threads_from_spinning(name: str | None) -> None:
 
 def main(words: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0 done, 1 some input failed, 2 the call cannot run, 130 interrupted."""
-    name = next(iter(sys.argv[1:] if words is None else words), None)
+    given = sys.argv[1:] if words is None else words
+    name = next(iter(given), None)
     if name == "--version":
         from importlib.metadata import version
 
         print(f"gaitpipe {version('gaitpipe')}")
         sys.exit(0)
     keep_threads_from_spinning(name)
+    atexit.register(gc.freeze)  # a last collection over all that was imported would take 30 ms
     try:
-        build_app([name] if name in COMMANDS else COMMANDS)(words, prog_name="gaitpipe")
+        build_app(given)(words, prog_name="gaitpipe")
     except GaitpipeError as error:
         say(f"error: {error}")
         sys.exit(2)
