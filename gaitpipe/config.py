@@ -67,21 +67,11 @@ class MatchingSettings(Section, frozen=True):
 
 class BatchSettings(Section, frozen=True):
     jobs: Annotated[int, Meta(ge=0, le=1024)] = 0  # worker processes; 0 is one a core
-    stall_seconds: Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
-
-
-EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
-Rate = Annotated[float, Meta(gt=0, lt=1)]
-Positive = 60.0  # an input that gives no frame for this long is abandoned
+    stall_seconds: Positive = 60.0  # an input that gives no frame for this long is abandoned
 
 
 class LiveSettings(Section, frozen=True):
-    stall_seconds: Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
-
-
-EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
-Rate = Annotated[float, Meta(gt=0, lt=1)]
-Positive = 5.0  # a camera that gives no frame for this long is reconnected
+    stall_seconds: Positive = 5.0  # a camera that gives no frame for this long is reconnected
 
 
 class EvaluationSettings(Section, frozen=True):

@@ -4,6 +4,7 @@ import weakref
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from gaitpipe import Frame, Match, Walk, match
 from gaitpipe.records import Picture
@@ -64,6 +65,11 @@ def test_the_nearer_keeps_the_name_though_they_finish_later():
     (_, first), (_, second) = streamed(frames([walk(1, 0, 4, distance=0.4), walk(2, 2, 7, distance=0.1)]))
     assert (first.person, second.person) == (None, "ada")
     assert "someone else in view" in first.reason
+
+
+def test_one_who_leaves_as_another_enters_is_in_view_with_them():
+    leaving, entering = replace(walk(1, 1, 4), seen=(0, 5)), replace(walk(2, 5.5, 9), seen=(4.5, 10))
+    assert [answer.person for answer in keep_names_apart(map(Scripted().match, [leaving, entering]))] == ["ada", None]
 
 
 def test_walks_in_turn_share_a_name_and_are_answered_as_they_end():

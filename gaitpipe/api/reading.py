@@ -8,34 +8,20 @@ from contextlib import closing
 from gaitpipe.api.notices import Notice, Notify, Progress, stand_still
 from gaitpipe.config import Settings
 from gaitpipe.errors import InputError
-from gaitpipe.pipeline import trace, walks_of
+from gaitpipe.pipeline import WhyNoWalk, trace
 from gaitpipe.recognition.enrolment import two_people
 from gaitpipe.recognition.gallery import Location
 from gaitpipe.recognition.model import Model
-from gaitpipe.records import Frame, NoWalk, Walk
+from gaitpipe.records import Frame, Walk
 from gaitpipe.sources.inputs import Input, Unreadable, find_inputs
 from gaitpipe.sources.video import video_seconds
 
 Found = Sequence[Input | Unreadable]
 
 
-class WhyNoWalk:
-    """Keeps the frame with the longest pass that was no walk."""
-
-    def __init__(self) -> None:
-        self.frames: list[Frame] = []
-
-    def see(self, frame: Frame) -> None:
-        if frame.endings:
-            self.frames = [max(*self.frames, frame, frame, key=lambda f: max(e.end - e.start for e in f.endings))]
-
-    def reason(self) -> str:
-        return next(found.reason for found in walks_of(self.frames) if isinstance(found, NoWalk))
-
-
 def found_in(inputs: Location | Iterable[Location], settings: Settings) -> Found:
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return list(find_inputs(map(os.fspath, paths), settings))
+    return list(find_inputs([os.fspath(path) for path in paths], settings))
 
 
 def lone_recording(items: Found) -> Input | None:

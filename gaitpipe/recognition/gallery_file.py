@@ -62,6 +62,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
             with suppress(FileExistsError):
                 path.resolve().touch(0o600, exist_ok=False)
         with closing(_connect(path)) as database:
+            database.execute("PRAGMA page_size = 16384")  # of a new file: smaller pages would hold one GEI each
             database.execute("PRAGMA foreign_keys = ON")
             database.execute("PRAGMA secure_delete = ON")
             database.execute("BEGIN IMMEDIATE")

@@ -23,7 +23,7 @@ class Matches(Protocol):
 
 def in_view(walk: Walk) -> tuple[float, float]:
     """The span in which the walker was seen at all, which for a GEI image is empty."""
-    return getattr(walk, "seen", None) or (walk.start or 0.0, walk.end or 0.0)
+    return walk.seen or (walk.start or 0.0, walk.end or 0.0)
 
 
 def overlap(a: Walk, b: Walk) -> bool:
