@@ -74,8 +74,9 @@ class Walk(Struct, frozen=True, eq=False):
     """One person's unbroken pass in one direction.
 
     `gei` is 128 × 88, as filmed: it is not mirrored to face one way. A walker who turns round keeps their `track`.
-    `quality` runs from 0 to 1 and says how cleanly the silhouettes repeat from step to step. All but `gei` are None
-    for a walk that was read from a GEI image.
+    `quality` runs from 0 to 1 and says how cleanly the silhouettes repeat from step to step. `start` and `end` span
+    the cycles, and `seen` all the time that the walker was in view on this pass. All but `gei` are None for a walk
+    that was read from a GEI image.
     """
 
     gei: Image
@@ -86,13 +87,14 @@ class Walk(Struct, frozen=True, eq=False):
     stride_seconds: float | None = None
     direction: Direction | None = None
     quality: float | None = None
+    seen: tuple[float, float] | None = None
 
 
 class Ending(Struct, frozen=True):
-    """The end of one pass of a track. `reason` says why it is no walk and what to try, and is None for a walk.
+    """A pass of a track is over. `reason` says why it is no walk and what to try, and is None for a walk.
 
-    `stride_seconds` and `quality` are measured over the whole pass. `remainder` is its last stride, which overlaps
-    the last cycle and lets the frames after that count.
+    `start` and `end` span the time in view, and `stride_seconds` and `quality` are measured over all of it.
+    `remainder` is the last stride, which overlaps the last cycle and lets the frames after that count.
     """
 
     track: int

@@ -1,40 +1,34 @@
 """Cut each track into gait cycles, and its cycles into passes in one direction."""
 
-import math
 from collections import Counter
 from collections.abc import Generator, Iterable
-from typing import NamedTuple
+from statistics import median
 
 import numpy as np
 from msgspec.structs import replace
 
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, CycleSettings, Settings
-from gaitpipe.records import Cycle, Direction, Ending, Frame, Image, Silhouette
+from gaitpipe.records import Cycle, Ending, Frame, Silhouette
 from gaitpipe.stages.alignment import upper_centroid
-from gaitpipe.stages.rhythm import COLUMNS, ROWS, Rhythm, find_rhythm, sketch
+from gaitpipe.stages.rhythm import Rhythm, find_rhythm, leg_spread, sketch
+from gaitpipe.stages.strides import (
+    LEAST_TRAVEL,
+    Sample,
+    covers_a_step,
+    direction_of,
+    heading_of,
+    looks_like_walking,
+    opposed,
+)
 
-LEAST_QUALITY = 0.15
-LEAST_SWING = 0.015
-LEAST_TRAVEL = 0.25  # body heights a stride; people cover about 0.8
+LEAST_QUALITY = 0.2
 LEAST_SHARE = 0.7  # of a stride: where no whole one is seen, this much still holds every phase of a step
-WIDEST_PHASE_GAP = 0.34  # of a step, within a cycle
 RETRY_SECONDS = 0.12
-PAUSE_SECONDS = 2.5  # without a cycle for this long, beyond the stride itself, the pass is over
+PAUSE_SECONDS = 3.7  # without a cycle for this long, the pass is over
 
 ON_THE_SPOT = "someone moved on the spot, or the camera followed them; let them walk across a still picture"
 NO_RHYTHM = "something moved without the rhythm of walking; film someone walking steadily, against a plain background"
-
-_LEG_OFFSETS = ((np.arange(COLUMNS) - (COLUMNS - 1) / 2) / ROWS) ** 2
-_LEG_WEIGHTS = np.tile([np.ones(COLUMNS), _LEG_OFFSETS], ROWS // 4)
-
-
-class _Sample(NamedTuple):
-    seconds: float
-    x: float
-    height: int
-    aligned: Image
-    sketch: Image
 
 
 def detect_cycles(
@@ -72,7 +66,7 @@ class _Walker:
     def __init__(self, track: int, frame: Frame, settings: CycleSettings, must_travel: bool) -> None:
         self.track, self.settings, self.must_travel = track, settings, must_travel
         self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
-        self.samples: list[_Sample] = []
+        self.samples: list[Sample] = []
         self.appeared = self.last_seen = frame.seconds
         self.flaws: Counter[str | None] = Counter()
         self.obstacle: str | None = None
@@ -86,7 +80,7 @@ class _Walker:
     def see(self, body: Silhouette, frame: Frame, events: list[Cycle | Ending]) -> Silhouette:
         self.last_seen = now = frame.seconds
         self.flaws[body.flaw] += 1
-        if self.first and now - self.last_end > PAUSE_SECONDS + self.settings.longest_stride_seconds / 2:
+        if self.first and now - self.last_end > PAUSE_SECONDS:
             self._end_pass(events)
         if body.aligned is None:
             return body
@@ -95,19 +89,19 @@ class _Walker:
         if not self.samples or self.samples[-1].seconds < self.cursor - 0.2:
             self.cursor = now
             self.due = now + max(self.settings.shortest_stride_seconds, 0.5)
-        self.samples.append(_Sample(now, x, len(body.mask), body.aligned, small))
+        crown, spread = body.xyxy[1] - frame.camera_xy[1], leg_spread(small)
+        self.samples.append(Sample(now, x, len(body.mask), crown, spread, body.aligned, small))
         while now - self.samples[0].seconds > 1.5 * self.settings.longest_stride_seconds:
             del self.samples[0]
         if now >= self.due:
             self._look(events)
-        area, spread = (_LEG_WEIGHTS @ small[-ROWS // 4 :].ravel()).tolist()
-        return replace(body, signal=math.sqrt(spread / max(area, 1)))
+        return replace(body, signal=spread)
 
     def leave(self, events: list[Cycle | Ending]) -> None:
         if len(self.samples) > 1:
             self._look(events, leaving=True)
         if self.first:
-            self._end_pass(events)
+            self._end_pass(events, left=True)
         elif not self.walked:
             events.append(Ending(self.track, self.appeared, self.last_seen, self._reason()))
 
@@ -132,9 +126,10 @@ class _Walker:
             self.due = max(self.due, self.cursor + stride)
 
     def _rhythm(self) -> Rhythm | None:
-        times = np.array([sample.seconds for sample in self.samples])
-        rhythm = find_rhythm(times, np.array([sample.sketch for sample in self.samples]), self.settings)
-        return rhythm if rhythm and rhythm.quality >= LEAST_QUALITY and rhythm.swing >= LEAST_SWING else None
+        times, _, _, crowns, spreads = np.array([sample[:5] for sample in self.samples]).T
+        sketches = np.array([sample.sketch for sample in self.samples])
+        rhythm = find_rhythm(times, sketches, spreads, crowns, self.settings)
+        return rhythm if rhythm and rhythm.quality >= LEAST_QUALITY else None
 
     def _take(self, start: float, end: float, rhythm: Rhythm, events: list[Cycle | Ending]) -> bool:
         """Emit the span as a cycle if it is one, ending the pass first if the walker has turned round."""
@@ -142,7 +137,7 @@ class _Walker:
         if found is None:
             return False
         cycle, heading = found
-        if self.first and _opposed(heading, self.heading):
+        if self.first and opposed(heading, self.heading):
             self._end_pass(events, turned=True)
         self.first, self.last_end, self.walked = self.first or cycle, end, True
         self.heading = heading + self.heading / 2
@@ -152,46 +147,39 @@ class _Walker:
 
     def _cycle(self, start: float, end: float, stride: float) -> tuple[Cycle, complex] | None:
         within = [sample for sample in self.samples if start <= sample.seconds < end]
-        if len(within) < 5:
+        usual = median([sample.height for sample in within] or [0])
+        within = [sample for sample in within if 0.75 * usual < sample.height < 1.33 * usual]
+        times = tuple(sample.seconds for sample in within)
+        if not covers_a_step(times, stride) or (heading := heading_of(within, stride, self.focal_pixels)) is None:
             return None
-        times = [sample.seconds for sample in within]
-        phases = sorted(2 * seconds / stride % 1 for seconds in times)
-        if max(b - a for a, b in zip(phases, [*phases[1:], phases[0] + 1], strict=True)) > WIDEST_PHASE_GAP:
-            return None
-        middle = len(within) // 2
-        heading, early, late = (self._travel(part) * stride for part in (within, within[: middle + 1], within[middle:]))
         if self.must_travel and abs(heading) < LEAST_TRAVEL:
             self.obstacle = ON_THE_SPOT
             return None
-        if abs(heading.real) > LEAST_TRAVEL and min(early.real / heading.real, late.real / heading.real) < 0.4:
-            return None  # starting, stopping or turning
+        if not looks_like_walking(within, heading):
+            self.obstacle = self.obstacle or NO_RHYTHM
+            return None
         silhouettes = tuple(sample.aligned for sample in within)
-        return Cycle(self.track, start, end, stride, _direction(heading), tuple(times), silhouettes), heading
-
-    def _travel(self, samples: list[_Sample]) -> complex:
-        """Body heights a second: to the right as the real part, and toward the camera as the imaginary one."""
-        times, xs, heights = np.array([sample[:3] for sample in samples]).T
-        times = times - times.mean()
-        height = float(heights.mean())
-        across, growth = float(times @ xs), float(times @ heights)
-        return complex(across, growth * min(self.focal_pixels / height, 8)) / (height * float(times @ times))
+        return Cycle(self.track, start, end, stride, direction_of(heading), times, silhouettes), heading
 
     def _count(self, rhythm: Rhythm) -> None:
         weight = (self.samples[-1].seconds - self.samples[0].seconds) ** 3  # as the precision of a frequency grows
         self.rhythms += weight * np.array([1, rhythm.stride_seconds, rhythm.quality])
 
-    def _end_pass(self, events: list[Cycle | Ending], turned: bool = False) -> None:
+    def _end_pass(self, events: list[Cycle | Ending], *, turned: bool = False, left: bool = False) -> None:
         assert self.first
         remainder, end = None, self.last_end
         now = self.samples[-1].seconds
         if not turned and end < now < end + self.settings.longest_stride_seconds and (rhythm := self._rhythm()):
             stride = rhythm.stride_seconds
             found = self._cycle(now - stride, now + 1e-6, stride)
-            if found and not _opposed(found[1], self.heading):
+            if found and not opposed(found[1], self.heading):
                 remainder, end = found[0], now
                 self._count(rhythm)
         _, stride, quality = (self.rhythms / self.rhythms[0]).tolist()
-        events.append(Ending(self.track, self.first.start, min(end, now), None, stride, quality, remainder))
+        events.append(
+            Ending(self.track, self.appeared, self.last_seen if left else end, None, stride, quality, remainder)
+        )
+        self.appeared = end
         self.samples = [sample for sample in self.samples if sample.seconds >= end] or self.samples[-1:]
         self.first, self.heading, self.rhythms = None, 0j, np.zeros(3)
         self.cursor = max(self.cursor, end)
@@ -206,16 +194,3 @@ class _Walker:
             return flaws.ADVICE.get(str(worst), str(worst))
         seconds = usable / (usable + self.flaws.total()) * (self.last_seen - self.appeared)
         return self.obstacle or f"no whole stride in the {seconds:.1f} s of clear view; film at least three steps"
-
-
-def _opposed(a: complex, b: complex) -> bool:
-    """Whether two headings are both real travel, and more than 110 degrees apart."""
-    return min(abs(a), abs(b)) >= LEAST_TRAVEL and (a * b.conjugate()).real < -0.34 * abs(a) * abs(b)
-
-
-def _direction(heading: complex) -> Direction | None:
-    if abs(heading) < LEAST_TRAVEL:
-        return None
-    if abs(heading.real) > 0.5 * abs(heading.imag):
-        return "right" if heading.real > 0 else "left"
-    return "toward" if heading.imag > 0 else "away"

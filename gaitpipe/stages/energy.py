@@ -71,7 +71,10 @@ class _Pass:
             share = min(1, (last.end - self.end) / last.stride_seconds)
             self.total += share * cycle_energy(last)
             self.weight += share
-        return replace(self.walk(), end=ending.end, stride_seconds=ending.stride_seconds, quality=ending.quality)
+            self.end = last.end
+        seen = ending.start, ending.end
+        self.end = min(self.end, ending.end)
+        return replace(self.walk(), stride_seconds=ending.stride_seconds, quality=ending.quality, seen=seen)
 
 
 def _rounded(energy: NDArray[np.floating]) -> Image:

@@ -1,9 +1,10 @@
 """The stride time of a run of aligned silhouettes, seen from any side.
 
-From the side, a silhouette repeats at every step. From the front it becomes its own mirror image after a step and
-repeats only after two. So the part of it that is symmetric about the centre line beats at the step rate from every
-view, and the rest at the step rate, the stride rate or both. Sinusoids at those rates are fitted by least squares,
-which needs no even frame rate and tolerates gaps, and the stride that explains most of the change is chosen.
+From the side, a silhouette repeats at every step. From the front or at a slant the left step looks unlike the right,
+and most of the change repeats only after both. So a stride is scored by the change at its own rate and at twice that.
+Three cues say which of the two the strongest beat is: legs that open wide are seen from the side, a sway to left
+and right takes a whole stride, and the head bobs at every step. Sinusoids are fitted by least squares, which needs no
+even frame rate and tolerates gaps.
 """
 
 from functools import cache
@@ -17,16 +18,33 @@ from gaitpipe.config import CycleSettings
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
 
 ROWS, COLUMNS = GEI_HEIGHT // 4, GEI_WIDTH // 4
+BANDS = ROWS // 2
 PER_OCTAVE = 12  # stride times tried between one and its double
-USUAL_STRIDE_SECONDS = 1.1
+USUAL_STRIDE_SECONDS = 1.05
 
 Floats = NDArray[np.floating]
+
+_OFFSETS = (np.arange(COLUMNS) - (COLUMNS - 1) / 2) / ROWS
+_LEG_MOMENTS = np.tile([np.ones(COLUMNS), _OFFSETS**2], ROWS // 4).astype(np.float32)
+
+
+def _folding() -> Floats:
+    """(2, COLUMNS, COLUMNS / 2): a row to its mass toward the rim, as the sum and the difference of both sides.
+
+    Mass that is summed inward changes smoothly as a leg swings past, where a single pixel would only blink.
+    """
+    inner, outer = np.arange(COLUMNS // 2), np.arange(COLUMNS)[:, None]
+    left = np.where(outer <= inner, 0.6 ** (inner - outer).clip(0), 0)
+    return np.stack([left + left[::-1], left - left[::-1]]).astype(np.float32)
+
+
+_FOLDING = _folding()
+_BAND_WEIGHTS = np.where(np.arange(BANDS) < 0.55 * BANDS, 0.5, 1).astype(np.float32)[:, None]
 
 
 class Rhythm(NamedTuple):
     stride_seconds: float
     quality: float  # the share of the silhouettes' change that the rhythm explains, beyond what chance would
-    swing: float  # the size of that change: its root mean square, with a full pixel as 1
 
 
 def sketch(aligned: Image) -> Image:
@@ -34,49 +52,69 @@ def sketch(aligned: Image) -> Image:
     return cv2.resize(cv2.resize(aligned, (2 * COLUMNS, 2 * ROWS)), (COLUMNS, ROWS))
 
 
-def find_rhythm(times: Floats, sketches: Image, settings: CycleSettings) -> Rhythm | None:
-    """The best stride for (n, ROWS, COLUMNS) `sketches`, or None if there is none within the settings' range."""
-    if len(times) < 6:
+def leg_spread(sketch: Image) -> float:
+    """How far the lowest quarter lies from the centre line, as a root mean square in body heights."""
+    area, moment = (_LEG_MOMENTS @ sketch[-ROWS // 4 :].ravel()).tolist()
+    return float((moment / max(area, 1)) ** 0.5)
+
+
+def find_rhythm(
+    times: Floats, sketches: Image, spreads: Floats, crowns: Floats, settings: CycleSettings
+) -> Rhythm | None:
+    """The best stride within the settings' range, if any, for (n, ROWS, COLUMNS) `sketches`.
+
+    `spreads` holds the `leg_spread` of each, and `crowns` the row of the top of the head in the frame.
+    """
+    count = len(times)
+    if count < 8:
         return None
     strides, rates, prior = _candidates(settings.shortest_stride_seconds, settings.longest_stride_seconds)
     centred = (times - times.mean()).astype(np.float32)
-    drift = np.stack([np.full_like(centred, len(times) ** -0.5), centred / np.sqrt(centred @ centred)])
+    drift = np.stack([np.full_like(centred, count**-0.5), centred / np.sqrt(centred @ centred)])
 
-    # 1. Split into the symmetric part and the rest, without the slow drift that a changing view gives.
-    pixels = sketches.astype(np.float32)
-    left, right = pixels[:, :, : COLUMNS // 2], pixels[:, :, : COLUMNS // 2 - 1 : -1]
-    parts = np.stack([left + right, left - right]).reshape(2, len(times), -1)
+    # 1. The symmetric part, the rest and the head's bobbing, without the drift that a changing view gives.
+    bands = (sketches[:, ::2] + sketches[:, 1::2].astype(np.float32)) * _BAND_WEIGHTS
+    parts = (bands.reshape(-1, COLUMNS) @ _FOLDING).reshape(2, count, -1)
     parts -= drift.T @ (drift @ parts)
     grams = parts @ parts.transpose(0, 2, 1)
     total = float(grams.trace(axis1=1, axis2=2).sum())
     if total < 1:
         return None
+    bob = crowns - drift.T @ (drift @ crowns)
 
-    # 2. An orthonormal cosine and sine for each rate, and the energy of each part that they explain.
+    # 2. An orthonormal cosine and sine for each rate, and the share of each part that they explain.
     angles = rates[:, None] * centred
     waves = np.stack([np.cos(angles), np.sin(angles)])
     waves -= waves @ drift.T @ drift
     cosine, sine = waves
-    cosine /= np.sqrt(np.einsum("rt,rt->r", cosine, cosine) + 1e-3)[:, None]
-    sine -= cosine * np.einsum("rt,rt->r", cosine, sine)[:, None]
-    sine /= np.sqrt(np.einsum("rt,rt->r", sine, sine) + 1e-3)[:, None]
-    symmetric, rest = np.einsum("pwrt,wrt->pr", waves @ grams[:, None], waves) / total
+    cosine /= np.sqrt(np.vecdot(cosine, cosine) + 1e-3)[:, None]
+    sine -= cosine * np.vecdot(cosine, sine)[:, None]
+    sine /= np.sqrt(np.vecdot(sine, sine) + 1e-3)[:, None]
+    shares = np.vecdot(waves @ grams[:, None], waves).sum(axis=1) / total
+    bobbing = np.square(waves @ bob).sum(axis=0) / (bob @ bob + 0.1 * count)
 
     # 3. A rate PER_OCTAVE places on is twice as high: the step rate of the same stride.
-    at_step, rest_at_step, rest_at_stride = symmetric[PER_OCTAVE:], rest[PER_OCTAVE:], rest[:-PER_OCTAVE]
-    score = at_step + 0.5 * rest_at_step + 0.5 * rest_at_stride
+    at_stride, at_step = shares[:, :-PER_OCTAVE], shares[:, PER_OCTAVE:]
+    sideways = min(1, max(0, (np.sort(spreads)[count * 5 // 6] - 0.11) / 0.05))
+    score = at_step.sum(axis=0) + (1 - 0.6 * sideways) * at_stride[0] + (1.2 - 0.8 * sideways) * at_stride[1]
     score[strides < 5 * (times[1:] - times[:-1]).min()] = 0  # too quick for this frame rate to show
-    best = int((score * prior).argmax())
+    best = int((score * prior * (1 + bobbing[PER_OCTAVE:])).argmax())
+    sharp = at_step.sum(axis=0) + 0.6 * at_stride.sum(axis=0)  # the quicker beat times the stride more closely
+    while 0 < best < len(score) - 1 and sharp[best] < max(sharp[best - 1], sharp[best + 1]):
+        best += 1 if sharp[best + 1] > sharp[best - 1] else -1
     if not 0 < best < len(score) - 1:
         return None
-    before, peak, after = score[best - 1 : best + 2].tolist()
-    shift = min(1, max(-1, (after - before) / (2 * max(2 * peak - before - after, 1e-9))))
-    explained = float(at_step[best] + rest_at_step[best] + rest_at_stride[best])
-    chance = 3 / (len(times) - 2)
+    # One slow wave fits any drift, so a rhythm that has not yet repeated must show its steps, or a usual sway.
+    sways = at_stride[1, best] > 0.35 and 0.8 < strides[best] < 1.4
+    if times[-1] - times[0] < 1.4 * strides[best] and at_step[:, best].sum() < 0.12 + 2 / count and not sways:
+        return None
+    before, peak, after = sharp[best - 1 : best + 2].tolist()
+    shift = (after - before) / (2 * max(2 * peak - before - after, 1e-9))
+    explained = float(at_step[:, best].sum() + at_stride[:, best].sum())
+    chance = min(4 / (count - 2), 0.9)
     return Rhythm(
         float(strides[best]) * 2 ** (-shift / PER_OCTAVE),
         min(1, max(0, (explained - chance) / (1 - chance))),
-        (explained * total / (2 * sketches.size)) ** 0.5 / 255,
     )
 
 
@@ -86,5 +124,5 @@ def _candidates(shortest: float, longest: float) -> tuple[Floats, Floats, Floats
     steps = np.arange(-1, max(1, round(PER_OCTAVE * np.log2(longest / shortest))) + PER_OCTAVE + 2)
     periods = longest * 2 ** (-steps / PER_OCTAVE)
     strides = periods[:-PER_OCTAVE]
-    prior = np.exp(-0.25 * np.log2(strides / USUAL_STRIDE_SECONDS) ** 2)
+    prior = (1 + np.log2(strides / USUAL_STRIDE_SECONDS) ** 2) ** -0.4
     return strides, (2 * np.pi / periods).astype(np.float32), prior

@@ -1,6 +1,8 @@
 """From foreground to bodies: join the pieces of each person, and mark those that cannot give a GEI."""
 
 from collections.abc import Generator, Iterable
+from functools import reduce
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -30,7 +32,7 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
             yield frame
             continue
         found = [
-            Silhouette(xyxy, mask, _flaw(xyxy, mask, frame, least_height))
+            Silhouette(xyxy, mask, flaw_of(xyxy, mask, frame, least_height))
             for patch in frame.patches
             for xyxy, mask in bodies(patch, least_height // 2)
         ]
@@ -40,19 +42,16 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
 def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
     """The tight box and mask of each group of pieces that is at least `least_height` pixels high."""
     outlines = cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    if len(outlines) > 1:
-        outlines = sorted(outlines, key=cv2.contourArea, reverse=True)[:MOST_PIECES]
     found = []
     for (left, top, right, bottom), members in _groups(outlines):
         if bottom - top < least_height:
             continue
         mask = patch.mask[top:bottom, left:right]
-        if len(members) < len(outlines):
-            own = np.zeros_like(mask)
-            cv2.drawContours(own, members, -1, (255,), cv2.FILLED, offset=(-left, -top))
-            mask = cv2.bitwise_and(mask, own)
+        own = cv2.drawContours(np.zeros(mask.shape, np.uint8), members, -1, (255,), cv2.FILLED, offset=(-left, -top))
+        hips = len(own) * 11 // 20
+        own[hips:] &= mask[hips:]  # a hole in the trunk is a fault, but one between the legs is real
         x, y = patch.xyxy[:2]
-        found.append(((x + left, y + top, x + right, y + bottom), mask))
+        found.append(((x + left, y + top, x + right, y + bottom), own))
     return found
 
 
@@ -61,46 +60,58 @@ def _groups(outlines: Iterable[Image]) -> list[tuple[Box, list[Image]]]:
     waiting = []
     for outline in outlines:
         x, y, width, height = cv2.boundingRect(outline)
-        waiting.append(((x, y, x + width, y + height), outline))
+        waiting.append((cv2.contourArea(outline) + width + height, (x, y, x + width, y + height), outline))
+    waiting = sorted(waiting, key=itemgetter(0), reverse=True)[:MOST_PIECES]
     groups = []
     while waiting:
-        box, first = waiting.pop(0)
-        members, grown = [first], True
+        largest, box, first = waiting.pop(0)
+        members, total, grown = [first], largest, True
         while grown:
             others = []
-            for piece, outline in waiting:
-                if _belongs(piece, box):
-                    box = enclosing(box, piece)
+            for area, piece, outline in waiting:
+                if _belongs(piece, box, area / total):
+                    box, total = enclosing(box, piece), total + area
                     members.append(outline)
                 else:
-                    others.append((piece, outline))
+                    others.append((area, piece, outline))
             grown, waiting = len(others) < len(waiting), others
-        groups.append((box, members))
+        if largest > 0.25 * total:  # else it is a swarm of specks, such as leaves
+            groups.append((box, members))
     return groups
+
+
+def joined(parts: list[Silhouette]) -> tuple[Box, Image]:
+    """The box and mask of several silhouettes as one."""
+    left, top, right, bottom = box = reduce(enclosing, [part.xyxy for part in parts])
+    mask = np.zeros((bottom - top, right - left), np.uint8)
+    for part in parts:
+        x, y = part.xyxy[0] - left, part.xyxy[1] - top
+        mask[y : y + part.mask.shape[0], x : x + part.mask.shape[1]] |= part.mask
+    return box, mask
 
 
 def enclosing(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
-def _belongs(piece: Box, body: Box) -> bool:
-    """Whether a piece lies where the head, an arm or a leg of this body would."""
+def _belongs(piece: Box, body: Box, share: float) -> bool:
+    """Whether a piece, with this share of the body's area, lies where its head, an arm or a leg would."""
     height = max(body[3], piece[3]) - min(body[1], piece[1])
     piece_width, piece_height = piece[2] - piece[0], piece[3] - piece[1]
     beside = max(piece[0] - body[2], body[0] - piece[2])
     apart = max(piece[1] - body[3], body[1] - piece[3])
-    if height > body[3] - body[1] and max(piece_width, piece_height) < 0.06 * height:
+    if (piece[1] < body[1] and share < 0.025) or (piece[3] > body[3] and share < 0.01):
         return False  # a speck must not change the body's height
+    off_centre = abs(piece[0] + piece[2] - body[0] - body[2]) / 2
     if piece[3] <= body[1]:
-        return beside < 0 and apart < 0.1 * height
+        return beside < 0 and apart < 0.14 * height and off_centre < 0.15 * height
     if piece_height > 0.6 * height:
         return beside < -0.5 * min(piece_width, body[2] - body[0])  # else it is the next person
-    off_centre = abs(piece[0] + piece[2] - body[0] - body[2]) / 2
     is_low = piece[3] > body[3] - 0.3 * height
     return off_centre < 0.36 * height and beside < (0.2 if is_low else 0.04) * height and apart < 0.22 * height
 
 
-def _flaw(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> str | None:
+def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> str | None:
     left, top, right, bottom = xyxy
     rows, columns = frame.picture.luma.shape
     height = bottom - top
@@ -117,7 +128,7 @@ def _flaw(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> str | None
             return flaws.FEET_OUT
         if top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch:
             return flaws.HEAD_OUT
-    if right - left > 1.05 * height:
+    if right - left > 1.05 * height or not 0.05 < cv2.countNonZero(mask) / height**2 < 0.45:
         return flaws.NOT_UPRIGHT
     if height < least_height:
         return flaws.TOO_SMALL

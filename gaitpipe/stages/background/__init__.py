@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.records import Frame
+from gaitpipe.records import Frame, Picture
 from gaitpipe.stages.background.learning import learn_scene
 from gaitpipe.stages.background.scene import Scene
 
@@ -30,25 +30,27 @@ def subtract_background(
     look_ahead = 0 if live else settings.background.look_ahead_seconds
     scene: Scene | None = None
     learnt = recognised = 0.0
-    cut = False
+    background: Picture | None = None
     while frame := ahead.popleft() if ahead else next(source, None):
         now = frame.seconds
         patches = scene.foreground(frame.picture, now) if scene else None
-        if patches is None and scene and now - recognised <= CUT_SECONDS:
-            yield replace(frame, background=scene.picture, camera_xy=scene.camera_xy)
-            continue
-        if patches is None or scene is None:
+        cut = False
+        if scene is None or (patches is None and now - recognised > CUT_SECONDS):
             while len(ahead) < MOST_FRAMES_AHEAD and (ahead[-1].seconds if ahead else now) - now < look_ahead:
                 if (later := next(source, None)) is None:
                     break
                 ahead.append(later)
             cut, scene, learnt = scene is not None, learn_scene([frame, *ahead], settings), now
             patches = scene.foreground(frame.picture, now) or ()
-        recognised = now
+        if patches is not None:
+            recognised = now
         hint = None
         if scene.panning:
             hint = flaws.CAMERA_MOVES
         elif live and now - learnt < LEARNING_SECONDS:
             hint = "learning the background"
-        yield replace(frame, background=scene.picture, patches=patches, camera_xy=scene.camera_xy, cut=cut, hint=hint)
-        cut = False
+        planes = scene.backdrop.planes
+        if background is None or background.luma is not planes[0]:
+            background = replace(frame.picture, luma=planes[0], chroma=(planes[1], planes[2]) if planes[1:] else None)
+        camera_xy = scene.backdrop.camera_xy
+        yield replace(frame, background=background, patches=patches or (), camera_xy=camera_xy, cut=cut, hint=hint)

@@ -8,29 +8,65 @@ from gaitpipe.records import Image
 LEVELS = np.arange(256)
 BANDS = 8
 MOST_PIXELS = 2000
+FIELD_CELLS = 24  # a side, of the grid on which uneven light is measured
+
+_BRIGHTNESS = (LEVELS - 16) / 219
+_TERMS = np.stack([_BRIGHTNESS, np.ones(256), 4 * _BRIGHTNESS * (1 - _BRIGHTNESS)], axis=1)
+_Y, _X = np.mgrid[-1 : 1 : FIELD_CELLS * 1j, -1 : 1 : FIELD_CELLS * 1j].reshape(2, -1)
+_SURFACE = np.stack([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y])
+_STIFFNESS = np.diag([1e-6, 0.03, 0.03])
 
 
-def tone_curve(before: Image, after: Image, *, is_luma: bool) -> Image:
-    """A table from the levels of `before` to those of `after`, two rows of pixels from the same places.
+def tone_curves(before: list[Image], after: list[Image], cells: Image | None) -> list[Image]:
+    """For each plane, a table from its levels `before` to those `after`, judged at the indices `cells` or everywhere."""
+    cells = np.arange(before[0].size) if cells is None else cells
+    cells = cells[:: len(cells) // MOST_PIXELS + 1 | 1]
+    luma, *chroma = [(old.take(cells), new.take(cells)) for old, new in zip(before, after, strict=True)]
+    return [_luma_curve(*luma), *(_table(LEVELS + _middle(new.astype(np.int16) - old)) for old, new in chroma)]
 
-    Medians over bands of brightness ignore walkers, and follow the bend that a camera gives its highlights.
-    """
-    step = len(before) // MOST_PIXELS + 1
-    before, after = before[::step], after[::step]
-    each = len(before) // BANDS
-    order = before.argsort(kind="stable")[: each * BANDS].reshape(BANDS, each)
+
+def _luma_curve(before: Image, after: Image) -> Image:
+    """Medians over bands of brightness ignore walkers, and follow the bend that a camera gives its highlights."""
+    each = max(len(before) // BANDS, 1)
+    order = np.resize(before.argsort(kind="stable"), (BANDS, each))
     levels = before[order[:, each // 2]].astype(float)
     changes = np.partition(after[order].astype(np.int16) - before[order], each // 2)[:, each // 2].astype(float)
-    if is_luma:
-        levels, changes = np.append(min(16, levels[0] - 1), levels), np.append(0, changes)  # black stays black
-        if levels[-1] < 225:  # brighter things follow the same gain
-            gain = changes[-1] / max(levels[-1] - 16, 32)
-            levels, changes = np.append(levels, 235), np.append(changes, changes[-1] + gain * (235 - levels[-1]))
-    mapped = np.maximum.accumulate(LEVELS + np.interp(LEVELS, levels, changes))
-    return np.rint(mapped.clip(0, max(235, int(after.max())))).astype(np.uint8)
+    # A gain, with as much offset and bend as the bands really ask for: a free curve would take shadows for tone.
+    unclipped = (levels + changes < 232) & (levels < 232)
+    terms = _TERMS[levels.astype(int)] * (0.02 + unclipped[:, None])
+    weights = np.linalg.solve(terms.T @ terms + _STIFFNESS, terms.T @ (changes * (0.02 + unclipped)))
+    mapped = np.maximum.accumulate(LEVELS + _TERMS @ weights)
+    return _table(np.minimum(mapped, max(235, int(after.max()))))
 
 
-def toned(planes: list[Image], curves: list[Image] | None) -> list[Image]:
-    if curves is None:
-        return planes
+def exposed_like(planes: list[Image], model: list[Image]) -> list[Image]:
+    """The planes at the model's exposure and white balance. Walkers may be in either, so only a gain is fitted."""
+    sparse = [(plane[::6, ::6].astype(np.float32), other[::6, ::6]) for plane, other in zip(planes, model, strict=True)]
+    gain = _middle((sparse[0][1] - np.float32(8)) / np.maximum(sparse[0][0] - 8, 1))
+    curves = [8 + gain * (LEVELS - 8), *(LEVELS + _middle(other - plane) for plane, other in sparse[1:])]
+    return toned(planes, [_table(curve) for curve in curves])
+
+
+def _table(levels: Image) -> Image:
+    return np.rint(levels.clip(0, 255)).astype(np.uint8)
+
+
+def _middle(values: Image) -> float:
+    return float(np.partition(values, values.size // 2, axis=None)[values.size // 2])
+
+
+def relit(planes: list[Image], before: Image, after: Image) -> list[Image]:
+    """The planes under a light that has changed unevenly, from small copies of the luma before and after."""
+    size = FIELD_CELLS, FIELD_CELLS
+    ratios = ((cv2.resize(after, size) + 1.0) / (cv2.resize(before, size) + 1.0)).ravel()
+    fitted = np.full_like(ratios, _middle(ratios))
+    for _ in range(4):  # a smooth surface, reweighted so that walkers and their shadows do not bend it
+        errors = np.abs(ratios - fitted)
+        weighted = _SURFACE / (1 + (errors / (_middle(errors) + 0.01)) ** 2)
+        fitted = np.linalg.solve(weighted @ _SURFACE.T, weighted @ ratios) @ _SURFACE
+    field = cv2.resize(fitted.reshape(size).astype(np.float32), planes[0].shape[::-1])
+    return [cv2.multiply(planes[0], field, dtype=cv2.CV_8U), *planes[1:]]
+
+
+def toned(planes: list[Image], curves: list[Image]) -> list[Image]:
     return [cv2.LUT(plane, curve) for plane, curve in zip(planes, curves, strict=True)]

@@ -9,7 +9,20 @@ from gaitpipe.stages.background.segmentation import kernel
 MARGIN = 1.35  # times sharper that the outline must be in the background
 
 
-def ghost_mask(luma: Image, background: Image, patch: Patch) -> Image | None:
+def without_ghosts(background: list[Image], planes: list[Image], patches: tuple[Patch, ...]) -> list[Image]:
+    """The background, with the frame's own pixels wherever something has left it."""
+    result = background
+    for patch in patches:
+        if (ghost := _ghost_mask(planes[0], background[0], patch)) is not None:
+            result = [plane.copy() for plane in background] if result is background else result
+            left, top, right, bottom = patch.xyxy
+            for plane, seen, step in zip(result, planes, (1, 2, 2), strict=False):
+                box = np.s_[top // step : bottom // step, left // step : right // step]
+                np.copyto(plane[box], seen[box], where=ghost[::step, ::step] > 0)
+    return result
+
+
+def _ghost_mask(luma: Image, background: Image, patch: Patch) -> Image | None:
     """The pieces of a patch whose outline is in the background and not in the frame, or None if there are none."""
     left, top, right, bottom = patch.xyxy
     now, before = (

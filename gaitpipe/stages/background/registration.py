@@ -1,76 +1,135 @@
 """Measure how a hand-held camera has moved against the background, and move the background to match."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitpipe.records import Box, Image
+from gaitpipe.records import Image
 
 Motion = NDArray[np.float64]
-"""A 2 × 3 matrix from the background's pixels to the frame's."""
+"""A 3 × 3 homography from the background's pixels to the frame's."""
 
-STILL: Motion = np.eye(2, 3)
-MOST_PIXELS = 320  # a side, of the copy that is tracked
-LEAST_POINTS = 10
+STILL: Motion = np.eye(3)
+FINEST_PIXELS, COARSEST_PIXELS = 480, 40  # on the longer side, of the copies that are compared
+POINTS = 500
+MOST_STEPS = 6
+MOST_DISTORTION = 0.3
+GOOD_MISFIT, WORST_MISFIT = 0.3, 0.8  # 0 is a perfect fit, and 1 is no better than a blank frame
+LEAST_GAIN = 0.9  # a new motion must leave less than this share of the old one's misfit
 
 
 class Landmarks:
-    """Corners of one background, to be found again in later frames."""
+    """The sharp places of one background at several scales, to be laid over later frames.
+
+    The fit is on fine detail and not on corners, so that a bare wall with one skirting board is enough and its
+    shadows do not count. Robust weights discount walkers, and damping leaves alone what the scene cannot show.
+    """
 
     def __init__(self, luma: Image) -> None:
-        self.halvings = max(0, int(np.ceil(np.log2(max(luma.shape) / MOST_PIXELS))))
-        self.image = self._reduced(luma)
-        corners = cv2.goodFeaturesToTrack(self.image, 60, 0.01, max(self.image.shape) / 16, blockSize=5)
-        self.points = np.empty((0, 2), np.float32) if corners is None else corners.reshape(-1, 2)
+        self.levels = [_Level(scale, detail) for scale, detail in _pyramid(luma)]
 
-    def _reduced(self, luma: Image) -> Image:
-        for _ in range(self.halvings):
-            luma = cv2.resize(luma, (luma.shape[1] // 2, luma.shape[0] // 2))
-        return luma
-
-    def locate(self, luma: Image, guess: Motion, avoid: Sequence[Box], curve: Image | None) -> Motion | None:
-        """The motion on which most corners outside the boxes agree, or None if they do not."""
-        scale = 2**self.halvings
-        expected = (self.points * scale) @ guess[:, :2].T + guess[:, 2]
-        free = np.ones(len(expected), bool)
-        for left, top, right, bottom in avoid:
-            free &= ~((expected >= (left, top)) & (expected < (right, bottom))).all(axis=1)
-        if free.sum() < LEAST_POINTS:
-            return None
-        points = self.points[free]
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(
-            self.image if curve is None else cv2.LUT(self.image, curve),
-            self._reduced(luma),
-            points,
-            (expected[free] / scale).astype(np.float32),
-            winSize=(13, 13),
-            maxLevel=2,
-            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02),
-            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        )
-        kept = found.ravel() > 0
-        if kept.sum() < LEAST_POINTS:
-            return None
-        motion, agreeing = cv2.estimateAffine2D(
-            points[kept] * scale, moved[kept] * scale, ransacReprojThreshold=0.5 * scale, maxIters=100
-        )
-        if motion is None or agreeing.sum() < max(LEAST_POINTS, 0.4 * len(points)):
-            return None
-        return np.asarray(motion, np.float64) if np.abs(motion[:, :2] - np.eye(2)).max() < 0.3 else None
+    def locate(self, luma: Image, guess: Motion) -> Motion:
+        """The motion that fits the background to this frame: `guess` unless another is clearly better."""
+        details = [detail for _, detail in _pyramid(luma)]
+        finest = self.levels[-1]
+        before = finest.misfit(details[-1], guess)
+        motion = finest.refine(details[-1], guess)
+        after = finest.misfit(details[-1], motion)
+        if after.max() > GOOD_MISFIT:  # perhaps too far for the finest scale alone
+            far = guess
+            for level, detail in zip(self.levels, details, strict=True):
+                far = level.refine(detail, far)
+            if (far_misfit := finest.misfit(details[-1], far)).sum() < LEAST_GAIN * after.sum():
+                motion, after = far, far_misfit
+        # A camera moves the whole picture, and a walker only a part of it.
+        better = np.count_nonzero(after < LEAST_GAIN * before) >= 3 and after.mean() < WORST_MISFIT
+        if better and np.abs(motion - STILL)[:2, :2].max() < MOST_DISTORTION:
+            return motion
+        return guess
 
 
-def travel_pixels(a: Motion, b: Motion, shape: tuple[int, ...]) -> float:
-    """The furthest that a corner of the picture lies between where two motions put it."""
-    rows, columns = shape
-    return float(np.abs((a - b) @ [[0, columns, 0, columns], [0, 0, rows, rows], [1, 1, 1, 1]]).max())
+def _pyramid(luma: Image) -> list[tuple[int, Image]]:
+    """The fine detail of ever smaller copies, with their reduction factors, coarsest first."""
+    scale = 1
+    while max(luma.shape) > FINEST_PIXELS:
+        luma, scale = cv2.resize(luma, (luma.shape[1] // 2, luma.shape[0] // 2)), 2 * scale
+    levels = []
+    while not levels or max(luma.shape) >= COARSEST_PIXELS:
+        detail = cv2.subtract(cv2.GaussianBlur(luma, (3, 3), 0), cv2.blur(luma, (9, 9)), dtype=cv2.CV_32F)
+        levels.append((scale, detail))
+        luma, scale = cv2.pyrDown(luma), 2 * scale
+    return levels[::-1]
+
+
+class _Level:
+    """One scale of an inverse compositional fit, with a gain for the light."""
+
+    def __init__(self, scale: int, detail: Image) -> None:
+        rows, columns = detail.shape
+        across, down = (cv2.Sobel(detail, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0))
+        sharpness = (np.abs(across) + np.abs(down) + np.abs(detail) / 2).ravel()
+        run = max(sharpness.size // POINTS, 1)
+        runs = sharpness[: sharpness.size // run * run].reshape(-1, run)
+        chosen = runs.argmax(axis=1) + run * np.arange(len(runs))
+        y, x = np.divmod(chosen, columns)
+        self.scale, size = scale, max(rows, columns)
+        self.points = np.stack([x, y, np.ones_like(x)]).astype(np.float32)
+        self.values = detail.take(chosen)
+        self.bands = 4 * x // columns
+        self.tolerance = 1 + 0.5 * np.abs(self.values).mean()
+        self.blank = np.bincount(self.bands, self._loss(self.values), 4) + 1
+        # The unknowns are in pixels at the picture's rim, about its centre, so that one damping suits them all.
+        self.centring = np.array([[2, 0, -columns], [0, 2, -rows], [0, 0, size]]) / size
+        self.uncentring = np.linalg.inv(self.centring) * 2 / size
+        place = self.centring @ self.points
+        across, down = across.take(chosen), down.take(chosen)
+        slopes = [place * across, place * down, -place[:2] * (place[0] * across + place[1] * down)]
+        self.jacobian = np.vstack([*slopes, self.values / 4]).astype(np.float32)
+        self.damping = np.diag(np.array([8, 8, 2, 8, 8, 2, 16, 16, 1]) * len(chosen) / 100)
+
+    def _errors(self, detail: Image, local: Motion) -> NDArray[np.float32]:
+        places = local.astype(np.float32) @ self.points
+        x, y = places[:2] / places[2]
+        return cv2.remap(detail, x[None], y[None], cv2.INTER_LINEAR).ravel() - self.values
+
+    def _loss(self, errors: NDArray[np.float32]) -> NDArray[np.float32]:
+        squares = errors * errors
+        return squares / (squares + 4 * self.tolerance**2)
+
+    def misfit(self, detail: Image, motion: Motion) -> NDArray[np.floating]:
+        """For each of four upright bands of the picture, how badly the motion fits."""
+        errors = self._errors(detail, _rescaled(motion, 1 / self.scale))
+        return (np.bincount(self.bands, self._loss(errors), 4) + 1) / self.blank
+
+    def refine(self, detail: Image, motion: Motion) -> Motion:
+        local, gain = _rescaled(motion, 1 / self.scale), 0.0
+        for _ in range(MOST_STEPS):
+            errors = self._errors(detail, local) - gain * self.jacobian[8]
+            weighted = self.jacobian * np.square(1 - self._loss(errors))
+            step = np.linalg.solve(weighted @ self.jacobian.T + self.damping, weighted @ errors)
+            gain, step[8] = gain + step.item(8), 0
+            local = local - local @ self.uncentring @ step.reshape(3, 3) @ self.centring
+            if np.abs(step).max() < 0.06:
+                break
+        return _rescaled(local / local[2, 2], self.scale)
+
+
+def _rescaled(motion: Motion, factor: float) -> Motion:
+    """The same motion between pictures that are `factor` times the size."""
+    return motion * [[1, 1, factor], [1, 1, factor], [1 / factor, 1 / factor, 1]]
+
+
+def shifts(motion: Motion, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """How far the motion takes the picture's centre and its four corners, as (2, 5) pixels."""
+    points = np.array([[0.5, 0, 1, 0, 1], [0.5, 0, 0, 1, 1], [1, 1, 1, 1, 1]]) * [[shape[1]], [shape[0]], [1]]
+    places = motion @ points
+    return places[:2] / places[2] - points[:2]
 
 
 def moved(planes: list[Image], motion: Motion, filling: list[Image]) -> list[Image]:
     """The planes after the motion. What comes into view is taken from `filling`."""
-    results = []
-    for plane, fill in zip(planes, filling, strict=True):
-        scaled = motion * [1, 1, len(plane) / len(planes[0])]
-        results.append(cv2.warpAffine(plane, scaled, plane.shape[::-1], fill.copy(), borderMode=cv2.BORDER_TRANSPARENT))
+    results = [fill.copy() for fill in filling]
+    for plane, result in zip(planes, results, strict=True):
+        scaled = _rescaled(motion, len(plane) / len(planes[0]))
+        cv2.warpPerspective(plane, scaled, plane.shape[::-1], result, borderMode=cv2.BORDER_TRANSPARENT)
     return results

@@ -7,10 +7,16 @@ import numpy as np
 
 from gaitpipe.records import Box, Image
 
-FINEST_ROWS = 220  # a higher box is segmented at half size, which still exceeds a GEI's
-LEAST_CHANGE = 9  # levels
-EDGE = 12  # levels that a body's outline rises within two pixels, and a soft shadow's does not
-DARKEST_SHADOW = 0.5  # share of the light that is left
+FINEST_ROWS = 220  # a higher box is segmented at half size, which is still about a GEI's
+LEAST_CHANGE = 7  # levels
+NOISE_MARGIN = 4.0  # times the change that three in ten pixels of the box stay under
+ROW_SHARE = 0.35  # of the strongest change in its rows, which a pixel needs: a shadow is fainter than who casts it
+LEG_SHARE = 0.4  # of the thighs' change, which lower pixels need: so is a reflection in the floor
+SHADOW_DEPTH = 0.28  # of the background's brightness; a greater change needs neither share
+EDGE_SHARE = 0.45  # of the nearby peak, where an outline is drawn: blur spreads a strong contrast further
+
+_DIFFERENCES = np.arange(256) - 128
+_LIGHT_CHANGE = np.rint(np.where(_DIFFERENCES > 0, 1.3, -1) * _DIFFERENCES).astype(np.uint8)  # no shadow brightens
 
 
 @cache
@@ -18,42 +24,66 @@ def kernel(width: int, height: int) -> Image:
     return np.ones((height | 1, width | 1), np.uint8)
 
 
-def segment(planes: list[Image], background: list[Image], noise: Image, xyxy: Box) -> Image:
-    """The 0 or 255 mask of a box with even corners. `noise` is each place's usual change, at half size."""
+def segment(planes: list[Image], background: list[Image], tolerance: Image, xyxy: Box) -> Image:
+    """The 0 or 255 mask of a box with even corners. `tolerance` is the change that each place has by itself."""
     left, top, right, bottom = xyxy
-    whole = np.s_[top:bottom, left:right]
-    half = np.s_[top // 2 : bottom // 2, left // 2 : right // 2]
-    luma, behind, noise = planes[0][whole], background[0][whole], noise[half]
-    colour = None
+    whole, half = np.s_[top:bottom, left:right], np.s_[top // 2 : bottom // 2, left // 2 : right // 2]
+    luma, behind, tolerance = planes[0][whole], background[0][whole], tolerance[whole]
+    halved = bottom - top > FINEST_ROWS
+    if halved:
+        size = (right - left) // 2, (bottom - top) // 2
+        luma, behind, tolerance = cv2.resize(luma, size), cv2.resize(behind, size), cv2.resize(tolerance, size)
+
+    # Smoothing the signed difference cancels sensor noise and the shimmer of fine texture.
+    change = cv2.LUT(cv2.GaussianBlur(cv2.addWeighted(luma, 1, behind, -1, 128), (3, 3), 0), _LIGHT_CHANGE)
     if len(planes) > 1:
-        colour = cv2.add(
-            cv2.absdiff(planes[1][half], background[1][half]), cv2.absdiff(planes[2][half], background[2][half])
-        )
-    if len(luma) > FINEST_ROWS:
-        luma, behind = cv2.resize(luma, noise.shape[::-1]), cv2.resize(behind, noise.shape[::-1])
-    else:
-        noise = cv2.resize(noise, luma.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        colour = None if colour is None else cv2.resize(colour, luma.shape[::-1])
-    rows = len(luma)
-    three = kernel(3, 3)
+        cb, cr = cv2.absdiff(planes[1][half], background[1][half]), cv2.absdiff(planes[2][half], background[2][half])
+        colour = cv2.addWeighted(cb, 2, cr, 2, -6)
+        change = cv2.add(change, colour if halved else cv2.resize(colour, luma.shape[::-1]))
 
-    light = cv2.absdiff(luma, behind)
-    change = light if colour is None else cv2.addWeighted(light, 1, colour, 1.0, 0)
-    change = cv2.subtract(change, noise)
-
-    # Shadows and uneven light scale the brightness and keep the colour. Nothing else needs an outline to be believed.
-    allowed = cv2.convertScaleAbs(behind, alpha=1 - DARKEST_SHADOW)
-    certain = cv2.compare(change, allowed, cv2.CMP_GT)
-    if colour is not None:
-        certain |= cv2.compare(cv2.addWeighted(colour, 1, light, -0.25, -LEAST_CHANGE), noise, cv2.CMP_GT)
-    rise = cv2.subtract(change, cv2.erode(change, three))
-    outlined = cv2.threshold(rise, EDGE, 255, cv2.THRESH_BINARY)[1] | certain
-    enclosed = cv2.morphologyEx(outlined, cv2.MORPH_CLOSE, kernel(rows // 6, 1))
-
-    # Blur spreads a strong contrast further than a weak one, so the outline is drawn at a share of the nearby peak.
-    level = cv2.max(cv2.convertScaleAbs(cv2.dilate(change, three), alpha=0.45), LEAST_CHANGE)
-    mask = cv2.compare(change, level, cv2.CMP_GT) & enclosed
-    mask = cv2.medianBlur(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, three), 3)
-    if rows < bottom - top:
-        mask = cv2.threshold(cv2.resize(mask, (right - left, bottom - top)), 127, 255, cv2.THRESH_BINARY)[1]
+    mask = _body(change, cv2.convertScaleAbs(behind, alpha=SHADOW_DEPTH), tolerance)
+    _erase_ground_shadows(mask)
+    if halved:
+        return cv2.threshold(cv2.resize(mask, (right - left, bottom - top)), 127, 255, cv2.THRESH_BINARY)[1]
     return mask
+
+
+def _body(change: Image, shadow: Image, tolerance: Image) -> Image:
+    rows, columns = change.shape
+    sample = np.sort(change[::5, ::5], axis=None, kind="stable")
+    floor = max(LEAST_CHANGE, NOISE_MARGIN * sample.item(len(sample) * 3 // 10))
+
+    # The level that each pixel must pass.
+    strongest = cv2.reduce(cv2.erode(change, kernel(3, 3)), 1, cv2.REDUCE_MAX).reshape(1, rows)
+    strongest = cv2.blur(strongest, (rows // 10 | 1, 1))[0]
+    thighs = sorted(strongest[rows * 4 // 10 : rows * 7 // 10 + 1].tolist())
+    lower = strongest[rows * 6 // 10 :]
+    np.maximum(lower, min(int(thighs[len(thighs) // 2] * LEG_SHARE / ROW_SHARE), 255), out=lower)
+    by_row = cv2.repeat(cv2.convertScaleAbs(strongest[:, None], alpha=ROW_SHARE), 1, columns)
+    level = cv2.max(cv2.min(by_row, shadow), tolerance)
+    level = cv2.max(level, np.full_like(level, min(floor, 255)))
+    peak = cv2.dilate(change, kernel(3, 3))
+    mask = cv2.compare(change, cv2.max(level, cv2.convertScaleAbs(peak, alpha=EDGE_SHARE)), cv2.CMP_GT)
+
+    # A shadow on a wall fades out, and a body has an outline: keep what lies between sharp or very strong changes.
+    sharp = cv2.compare(cv2.addWeighted(peak, 2.2, change, -2.2, 0), level, cv2.CMP_GT)
+    sharp |= cv2.compare(change, cv2.add(shadow, shadow), cv2.CMP_GT)
+    mask &= cv2.morphologyEx(sharp, cv2.MORPH_CLOSE, kernel(rows // 5, rows // 16))
+    return cv2.medianBlur(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel(1, max(3, rows // 33))), 3)
+
+
+def _erase_ground_shadows(mask: Image) -> None:
+    """Erase what lies long and flat. A shadow in sunlight is as dark and sharp as a body, but does not stand up."""
+    _, top, width, height = cv2.boundingRect(mask)
+    if not height:
+        return
+    soles = mask[top + height * 7 // 8 : top + height]
+    if width < 0.65 * height and cv2.reduce(soles, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).max() < 255 * 0.3 * height:
+        return
+    size = max(height, width // 2)
+    flat = cv2.morphologyEx(mask, cv2.MORPH_TOPHAT, kernel(1, size // 7), borderValue=(0,))
+    outlines = cv2.findContours(flat, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    long = [outline for outline in outlines if cv2.boundingRect(outline)[2] > 0.27 * size]
+    if long:
+        standing = cv2.dilate(mask - flat, kernel(size // 14, 1))
+        mask &= ~cv2.drawContours(np.zeros_like(mask), long, -1, (255,), cv2.FILLED) | standing
