@@ -15,6 +15,7 @@ _EXPORTS = {
     "batch.convert": "gei",
     "config": "Settings load_settings",
     "errors": "GaitpipeError GalleryError InputError ModelError OutputError SettingsError",
+    "evaluation.experiment": "evaluate",
     "pipeline": "process",
     "recognition.dlda": "DirectLDA",
     "recognition.gallery": "Gallery",

@@ -3,6 +3,7 @@
 import csv
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -59,6 +60,11 @@ def test_the_api_is_named_as_the_commands_are():
 
     assert all(callable(getattr(gaitpipe, name)) for name in gaitpipe.__all__)
     assert {*COMMANDS, "Gallery"} - {"gallery"} <= set(gaitpipe.__all__)
+
+
+def test_type_checkers_see_every_export():
+    stub = Path(gaitpipe.__file__).with_suffix(".pyi").read_text()
+    assert sorted(re.findall(r" as (\w+)", stub)) == sorted(gaitpipe.__all__)
 
 
 def test_a_name_cannot_command_the_terminal_or_overtax_its_encoding(enrolled):

@@ -16,12 +16,14 @@ from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 
 ROOT, SAMPLES = Path(__file__).parents[1], gaitpipe.sample_folder()
+ENROLLED = [f"{name}/{view}.mp4" for name in ("ada", "bo", "chen") for view in ("side", "diagonal")]
 STAND_INS = {
     "ada.mp4": SAMPLES / "enroll/ada/side.mp4",
     "bo.mp4": SAMPLES / "enroll/bo/side.mp4",
     "door.mp4": SAMPLES / "identify/ada-side.mp4",
-    "people": SAMPLES / "enroll",
-    "clips": SAMPLES / "identify",
+    **{f"people/{clip}": SAMPLES / "enroll" / clip for clip in ENROLLED},
+    "clips/door.mp4": SAMPLES / "identify/ada-side.mp4",
+    "clips/yard.mp4": SAMPLES / "identify/stranger-side.mp4",
     "sample_videos": SAMPLES,
     "configs": ROOT / "configs",
 }
@@ -42,6 +44,7 @@ def examples(text):
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, target in STAND_INS.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).symlink_to(target)
     text, names = (ROOT / page).read_text(encoding="utf-8"), {}
     if "two-people.mp4" in text:

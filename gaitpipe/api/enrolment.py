@@ -8,6 +8,7 @@ from gaitpipe.api.reading import Found, found_in, one_persons, walks_by_input
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import GalleryError, InputError
 from gaitpipe.recognition.gallery import MOST_GEIS, Gallery, Location, already_enrolled, too_many_geis
+from gaitpipe.recognition.gallery_file import check_writable
 from gaitpipe.recognition.gallery_walks import EnrolledWalk, Entry, checked_name
 from gaitpipe.sources.inputs import Input, Unreadable, find_people
 
@@ -75,6 +76,7 @@ def _enrol(
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
     if len(items) > MOST_GEIS:
         raise GalleryError(too_many_geis())
+    check_writable(gallery.path)
     model = gallery.model
     entries: list[Entry] = []
     sources: list[str] = []

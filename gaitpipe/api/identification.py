@@ -36,14 +36,16 @@ def identify(
     """
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
     gallery.must_exist()
-    if not gallery.count_walks():
+    if not (enrolled := gallery.count_walks()):
         raise GalleryError(f"nobody is enrolled in {gallery.path}; enrol someone with `gaitpipe enroll`")
     items = found_in(inputs, settings)
     targets = {} if annotate is None else _annotation_targets(items, Path(annotate))
     if targets:  # the videos of an earlier run, where the folder lies among the inputs
         ours = {target.resolve() for target in targets.values()}
         items = [item for item in items if isinstance(item, Unreadable) or item.path.resolve() not in ours]
-    return _identify(items, gallery.matcher(), settings, targets, on_notice, progress)
+    with progress(enrolled, "walks") as advance:
+        matcher = gallery.matcher(advance)
+    return _identify(items, matcher, settings, targets, on_notice, progress)
 
 
 def _identify(

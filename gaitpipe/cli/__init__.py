@@ -24,7 +24,7 @@ def build_app(words: Sequence[str]) -> typer.Typer:
     Parameters cost Typer the import of Pydantic, and drawn help that of Rich. Either would double `--help`'s time.
     """
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-    app.callback(help=f"{SUMMARY} Start with `gaitpipe demo`.")(lambda: None)
+    app.callback(help=f"{SUMMARY} Start with `gaitpipe demo`.", epilog="--version prints the version.")(lambda: None)
     named = next((word for word in words if word in COMMANDS), None)
     for name in [named] if named else COMMANDS:
         command = import_module(f"gaitpipe.cli.{name}").command
@@ -60,7 +60,12 @@ def main(words: Sequence[str] | None = None) -> None:
     try:
         build_app(given)(words, prog_name="gaitpipe")
     except GaitpipeError as error:
-        say(f"error: {error}")
-        sys.exit(2)
+        problem = str(error)
+    except OSError as error:
+        problem = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+    except MemoryError:
+        problem = "there is not enough memory; close other programs, or give fewer inputs or --jobs"
     except KeyboardInterrupt:
         sys.exit(130)
+    say(f"error: {problem}")
+    sys.exit(2)

@@ -31,7 +31,7 @@ def command(
 ) -> None:
     """Add people to the gallery, with their consent."""
     if folder is not None and (name is not None or track):
-        raise GaitpipeError("--from takes its names from the folders, so give it no NAME, INPUT or --track")
+        raise GaitpipeError("--from takes its names from the folders; for a NAME or a --track, enrol that clip alone")
     if folder is None and not inputs:
         raise GaitpipeError("say who and where: `gaitpipe enroll NAME INPUT...` or `gaitpipe enroll --from FOLDER`")
 

@@ -15,7 +15,7 @@ import msgspec
 
 from gaitpipe.errors import GalleryError
 from gaitpipe.recognition.gallery_embeddings import Advance, cache_embeddings, is_embedded_with, read_embeddings
-from gaitpipe.recognition.gallery_file import Damaged, ReadOnlyError, compact, reading, writing
+from gaitpipe.recognition.gallery_file import Damaged, UnavailableError, compact, reading, writing
 from gaitpipe.recognition.gallery_walks import (
     EnrolledWalk,
     Entry,
@@ -62,12 +62,12 @@ class Gallery:
     @property
     def model(self) -> Model:
         with reading(self.path) as database:
-            return self._own_model(database) or Model.builtin()
+            return self._model(database)
 
     @property
     def follows_builtin_model(self) -> bool:
         with reading(self.path) as database:
-            return self._own_model(database) is None
+            return self._follows_builtin(database)
 
     def people(self) -> dict[str, tuple[int, ...]]:
         """Each person's walk ids, in the order of the names."""
@@ -93,17 +93,20 @@ class Gallery:
                 raise GalleryError(f"{self.path} has no walk {walk_id}")
             return stored_gei(database, int(walk_id))
 
-    def matcher(self) -> Matcher:
-        """The matcher of everyone enrolled. It is the same object until any process changes the gallery."""
+    def matcher(self, advance: Advance | None = None) -> Matcher:
+        """The matcher of everyone enrolled. It is the same object until any process changes the gallery.
+
+        If the built-in model has changed, each walk is embedded again, and `advance` is told how many are done.
+        """
         with self._lock:
             with reading(self.path) as database:
                 if self._matcher and self._matcher[0] == _revision(database):
                     return self._matcher[1]
-                follows = self._own_model(database) is None
+                follows = self._follows_builtin(database)
                 stale = follows and last_walk_id(database) and not is_embedded_with(database, Model.builtin())
-            if stale:
-                with suppress(ReadOnlyError), writing(self.path) as database:
-                    cache_embeddings(database, self._own_model(database) or Model.builtin(), last_walk_id(database))
+            if stale:  # if the new embeddings cannot be kept, they are made in memory
+                with suppress(UnavailableError), writing(self.path) as database:
+                    cache_embeddings(database, self._model(database), last_walk_id(database), advance)
             with reading(self.path) as database:
                 self._matcher = _revision(database), self._read_matcher(database)
             return self._matcher[1]
@@ -139,7 +142,7 @@ class Gallery:
                 raise GalleryError(too_many_geis())
             if self._given:
                 _keep_model(database, self._given)
-            cache_embeddings(database, self._own_model(database) or Model.builtin(), last_id, advance)
+            cache_embeddings(database, self._model(database), last_id, advance)
         self._given = None
         return stored
 
@@ -201,17 +204,22 @@ class Gallery:
             raise GalleryError(f"nobody named {name} is enrolled in {self.path}; `gaitpipe gallery list` shows who is")
         return int(found[0])
 
-    def _own_model(self, database: Connection) -> Model | None:
+    def _follows_builtin(self, database: Connection) -> bool:
+        return not (self._given or database.execute("SELECT 1 FROM model").fetchone())
+
+    def _model(self, database: Connection) -> Model:
         if self._given:
             return self._given
         found = database.execute("SELECT fingerprint FROM model").fetchone()
-        if found and not (self._stored and self._stored.fingerprint == found[0]):
+        if not found:
+            return Model.builtin()
+        if not self._stored or self._stored.fingerprint != found[0]:
             (npz,) = msgspec.convert(database.execute("SELECT npz FROM model").fetchone(), tuple[bytes])
             self._stored = Model.from_bytes(npz, f"the model in {self.path}")
-        return self._stored if found else None
+        return self._stored
 
     def _read_matcher(self, database: Connection) -> Matcher:
-        model = self._own_model(database) or Model.builtin()
+        model = self._model(database)
         names = msgspec.convert(dict(database.execute("SELECT id, name FROM people")), dict[int, str])
         walk_ids, person_ids, vectors = read_embeddings(database, model)
         if names.keys() != set(person_ids):
@@ -236,8 +244,6 @@ def _revision(database: Connection) -> object:
 
 
 def _keep_model(database: Connection, model: Model | None) -> None:
-    if model and database.execute("SELECT 1 FROM model WHERE fingerprint = ?", (model.fingerprint,)).fetchone():
-        return
     database.execute("DELETE FROM model")
     if model:
         database.execute("INSERT INTO model VALUES (?, ?)", (model.fingerprint, model.to_bytes()))

@@ -1,5 +1,6 @@
 """The gallery's SQLite file: its format, its transactions, and what is said when it cannot be used."""
 
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -34,8 +35,8 @@ class Damaged(Exception):
     """SQLite could read the rows, but they are not what was stored."""
 
 
-class ReadOnlyError(GalleryError):
-    """The gallery can be read but not changed."""
+class UnavailableError(GalleryError):
+    """Nothing is wrong with the gallery itself, but it is read-only, locked, or on a full disk."""
 
 
 @contextmanager
@@ -71,10 +72,22 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
                 _make(database)
             elif path.stat().st_size <= FULLY_CHECKED_BYTES and not _is_sound(database):
                 raise Damaged("its tables and indexes disagree")
+            unchanged = database.total_changes
             yield database
-            if database.total_changes:
+            if database.total_changes > unchanged:
                 database.execute("UPDATE state SET revision = randomblob(16)")
                 database.execute("COMMIT")
+
+
+def check_writable(path: Path) -> None:
+    """Refuse now what `writing` would refuse after an hour of video has been read. Nothing is made or changed."""
+    with _explained(path):
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise UnavailableError(f"cannot use the gallery {path}: {folder} is no folder that you can write in")
+    if path.exists():
+        with writing(path):
+            pass
 
 
 def compact(path: Path) -> None:
@@ -130,7 +143,7 @@ def _explained(path: Path) -> Iterator[None]:
             case sqlite3.SQLITE_NOTADB:
                 raise _foreign(path) from error
             case sqlite3.SQLITE_READONLY:
-                raise ReadOnlyError(f"cannot change {path}: it or its folder is read-only") from error
+                message = f"cannot change {path}: it or its folder is read-only"
             case sqlite3.SQLITE_BUSY:
                 message = f"another program has held {path} for {LOCK_WAIT_SECONDS:g} s; try again when it is done"
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
@@ -138,5 +151,5 @@ def _explained(path: Path) -> Iterator[None]:
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
                 message = f"cannot open {path}; check that it and its folder are yours to use"
             case _:
-                message = f"the gallery {path} is damaged ({error}); it was left as it is"
-        raise GalleryError(message) from error
+                raise GalleryError(f"the gallery {path} is damaged ({error}); it was left as it is") from error
+        raise UnavailableError(message) from error
