@@ -13,6 +13,7 @@ from gaitpipe.records import Cycle, Ending, Frame, Silhouette
 from gaitpipe.stages.alignment import upper_centroid
 from gaitpipe.stages.rhythm import Rhythm, find_rhythm, leg_spread, sketch
 from gaitpipe.stages.strides import (
+    CROSSING,
     LEAST_TRAVEL,
     Sample,
     covers_a_step,
@@ -22,7 +23,8 @@ from gaitpipe.stages.strides import (
     opposed,
 )
 
-LEAST_QUALITY = 0.2
+LEAST_QUALITY = 0.1
+LEAST_QUALITY_IN_PLACE = 0.22  # for someone who does not cross the picture, which is less proof of a walk
 LEAST_SHARE = 0.7  # of a stride: where no whole one is seen, this much still holds every phase of a step
 RETRY_SECONDS = 0.12
 PAUSE_SECONDS = 3.7  # without a cycle for this long, the pass is over
@@ -133,7 +135,7 @@ class _Walker:
 
     def _take(self, start: float, end: float, rhythm: Rhythm, events: list[Cycle | Ending]) -> bool:
         """Emit the span as a cycle if it is one, ending the pass first if the walker has turned round."""
-        found = self._cycle(start, end, rhythm.stride_seconds)
+        found = self._cycle(start, end, rhythm)
         if found is None:
             return False
         cycle, heading = found
@@ -145,7 +147,8 @@ class _Walker:
         events.append(cycle)
         return True
 
-    def _cycle(self, start: float, end: float, stride: float) -> tuple[Cycle, complex] | None:
+    def _cycle(self, start: float, end: float, rhythm: Rhythm) -> tuple[Cycle, complex] | None:
+        stride = rhythm.stride_seconds
         within = [sample for sample in self.samples if start <= sample.seconds < end]
         usual = median([sample.height for sample in within] or [0])
         within = [sample for sample in within if 0.75 * usual < sample.height < 1.33 * usual]
@@ -155,7 +158,8 @@ class _Walker:
         if self.must_travel and abs(heading) < LEAST_TRAVEL:
             self.obstacle = ON_THE_SPOT
             return None
-        if not looks_like_walking(within, heading):
+        faint = abs(heading.real) < CROSSING and rhythm.quality < LEAST_QUALITY_IN_PLACE
+        if faint or not looks_like_walking(within, heading):
             self.obstacle = self.obstacle or NO_RHYTHM
             return None
         silhouettes = tuple(sample.aligned for sample in within)
@@ -170,8 +174,7 @@ class _Walker:
         remainder, end = None, self.last_end
         now = self.samples[-1].seconds
         if not turned and end < now < end + self.settings.longest_stride_seconds and (rhythm := self._rhythm()):
-            stride = rhythm.stride_seconds
-            found = self._cycle(now - stride, now + 1e-6, stride)
+            found = self._cycle(now - rhythm.stride_seconds, now + 1e-6, rhythm)
             if found and not opposed(found[1], self.heading):
                 remainder, end = found[0], now
                 self._count(rhythm)

@@ -105,8 +105,9 @@ def find_rhythm(
     if not 0 < best < len(score) - 1:
         return None
     # One slow wave fits any drift, so a rhythm that has not yet repeated must show its steps, or a usual sway.
+    least_steps = (0.12 if strides[best] < 1.45 else 0.35) + 2 / count
     sways = at_stride[1, best] > 0.35 and 0.8 < strides[best] < 1.4
-    if times[-1] - times[0] < 1.4 * strides[best] and at_step[:, best].sum() < 0.12 + 2 / count and not sways:
+    if times[-1] - times[0] < 1.4 * strides[best] and at_step[:, best].sum() < least_steps and not sways:
         return None
     before, peak, after = sharp[best - 1 : best + 2].tolist()
     shift = (after - before) / (2 * max(2 * peak - before - after, 1e-9))

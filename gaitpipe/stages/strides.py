@@ -10,6 +10,7 @@ from gaitpipe.records import Direction, Image
 from gaitpipe.stages.rhythm import ROWS
 
 LEAST_TRAVEL, MOST_TRAVEL = 0.25, 2.0  # body heights a stride; walkers cover about 0.8
+CROSSING = 0.35  # body heights a stride across the picture
 WIDEST_PHASE_GAP = 0.34  # of a step
 
 
@@ -47,7 +48,7 @@ def looks_like_walking(samples: Sequence[Sample], heading: complex) -> bool:
     trunk_change, shin_change = (changes[part].sum() / max(widths[part].sum(), 1) for part in (trunk, shins))
     if abs(heading.real) > MOST_TRAVEL or trunk_width > 0.5 * ROWS:
         return False
-    if abs(heading.real) > 0.35:
+    if abs(heading.real) > CROSSING:
         return bool(shin_change > 0.4)
     has_head = widths[head].mean() < 0.8 * trunk_width
     return bool(has_head and trunk_width > 0.12 * ROWS and trunk_change < 0.33 and shin_change > 0.15)

@@ -11,6 +11,7 @@ from gaitpipe.stages.background.segmentation import kernel
 
 PROBES = 96
 LEAST_LIGHT_CHANGE = 2  # levels
+MOST_SETTLED = 12  # levels; a worse fit is never accepted as the scene's noise
 LEAST_SHIFT = 0.25  # pixels
 
 
@@ -25,6 +26,7 @@ class Backdrop:
     def __init__(self, planes: list[Image], grid: Grid) -> None:
         self.grid = grid
         self.camera_xy = (0.0, 0.0)
+        self.misfit = 0  # levels by which the sharp places are still off
         self._settled = 0.0  # how far the sharp probes are off when nothing has moved
         self._motion = STILL
         self._probes = _place_probes(grid.small(planes[:1])[0])
@@ -54,7 +56,8 @@ class Backdrop:
             if light >= LEAST_LIGHT_CHANGE:
                 self._match_light(small, walkers)
         else:
-            self._settled = (self._settled + sharp) / 2
+            self._settled = min((self._settled + sharp) / 2, MOST_SETTLED)
+        self.misfit = sharp
 
     def _probe(self, luma: Image) -> tuple[int, int]:
         """How far the light is off, and how far the sharp places are, in levels."""

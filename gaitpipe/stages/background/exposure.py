@@ -18,7 +18,7 @@ _STIFFNESS = np.diag([1e-6, 0.03, 0.03])
 
 
 def tone_curves(before: list[Image], after: list[Image], cells: Image | None) -> list[Image]:
-    """For each plane, a table from its levels `before` to those `after`, judged at the indices `cells` or everywhere."""
+    """Each plane's table from its levels `before` to those `after`, judged at the indices `cells` or everywhere."""
     cells = np.arange(before[0].size) if cells is None else cells
     cells = cells[:: len(cells) // MOST_PIXELS + 1 | 1]
     luma, *chroma = [(old.take(cells), new.take(cells)) for old, new in zip(before, after, strict=True)]

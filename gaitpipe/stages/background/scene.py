@@ -40,11 +40,15 @@ class Scene:
 
     def study(self, samples: list[list[Image]]) -> None:
         """Learn from frames at this position and exposure how each place varies, and what hid it in the median."""
-        changes = np.sort([self._change(self.grid.small(planes)) for planes in samples], axis=0, kind="stable")
-        self.grid.set_noise(changes[len(samples) // 2].astype(np.float32))
-        for planes in (samples[-1], samples[len(samples) // 2], samples[0]):
-            boxes = self.grid.boxes(self.grid.changed(self._change(self.grid.small(planes))))
-            self.backdrop.set(without_ghosts(self.backdrop.planes, planes, self._patches(planes, boxes)))
+        grid, smalls = self.grid, [self.grid.small(planes) for planes in samples]
+        for index in (-1, len(samples) // 2, 0):
+            patches = self._patches(samples[index], grid.boxes(grid.changed(self._change(smalls[index]))))
+            self.backdrop.set(without_ghosts(self.backdrop.planes, samples[index], patches))
+        changes = [self._change(small) for small in smalls]
+        for change in changes:  # someone walking toward the camera covers one place in most samples, and is no noise
+            boxes = grid.boxes(grid.changed(change))
+            change &= grid.outside(box for box in boxes if box[3] - box[1] > 1.3 * (box[2] - box[0]))
+        grid.set_noise(np.sort(changes, axis=0, kind="stable")[len(samples) // 2].astype(np.float32))
 
     def foreground(self, picture: Picture, now: float) -> tuple[Patch, ...] | None:
         """The patches that differ from the background, or None if most of the picture does."""
@@ -84,7 +88,9 @@ class Scene:
         while now - self._camera_path[0][0] > 1:
             self._camera_path.popleft()
         travel = math.dist(self._camera_path[0][1], self.backdrop.camera_xy)
-        self.panning = travel > PANNING_SPEED * max(self.grid.rows, self.grid.columns)
+        # A pan that outruns the registration shows no travel, and lasts until the background fits again.
+        quick = travel > PANNING_SPEED * max(self.grid.rows, self.grid.columns)
+        self.panning = quick or (self.panning and self.backdrop.misfit > 6)
 
     def _update(self, planes: list[Image], change: Image, patches: tuple[Patch, ...]) -> None:
         """Blend the frame into the background everywhere but around what has only lately come."""
