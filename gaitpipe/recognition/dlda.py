@@ -65,11 +65,13 @@ class DirectLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             raise NoSpreadError("DLDA needs samples of at least 2 classes, and got 1 class")
 
         # 1. The class means give S_b = BᵀB, where row k of B is √n_k (m_k − m).
+        used = _columns(samples.min(axis=0) < samples.max(axis=0))
         means = _class_means(samples, index, counts)
         mean = counts @ means / len(samples)
+        means = _take(means, used)
         centres = means.astype(_working_dtype(samples))
         rounding = len(samples) * (4 * np.finfo(centres.dtype).eps) ** 2 * (mean @ mean)
-        means -= mean
+        means -= _take(mean, used)
         means *= np.sqrt(counts)[:, None]
 
         # 2. Diagonalise S_b and drop its null space: Yᵀ S_b Y = D_b, and Z = Y D_b^(−1/2).
@@ -78,7 +80,7 @@ class DirectLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         scale = between**-0.5
 
         # 3. Diagonalise the within-class scatter there: Uᵀ (Zᵀ S_w Z) U = D_w, smallest first.
-        scatter, total = _within_scatter(samples, index, centres, axes)
+        scatter, total = _within_scatter(samples, used, index, centres, axes)
         del centres
         scatter[np.diag_indices_from(scatter)] += self.shrinkage * total / samples.shape[1]
         scatter *= scale
@@ -90,7 +92,10 @@ class DirectLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         within = np.maximum(within, within[within > 1e-6 * min(within[-1], 1.0)][0])[: self.n_components]
 
         # 4. The projection is Z U D_w^(−1/2), with each axis signed so that fits repeat on any machine.
-        projection = axes @ (rotation[:, : len(within)] * scale[:, None] / np.sqrt(within))
+        projection = np.zeros((samples.shape[1], len(within)))
+        projection[slice(None) if used is None else used] = axes @ (
+            rotation[:, : len(within)] * scale[:, None] / np.sqrt(within)
+        )
         projection *= np.where(projection.max(axis=0) < -projection.min(axis=0), -1.0, 1.0)
 
         self.classes_, self.mean_, self.projection_, self.discriminability_ = classes, mean, projection, 1 / within
@@ -102,10 +107,11 @@ class DirectLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         samples = validate_data(self, X, dtype=KEPT_DTYPES, reset=False)
         dtype = _working_dtype(samples)
-        mean, projection = self.mean_.astype(dtype), self.projection_.astype(dtype, copy=False)
+        used = _columns(self.projection_.any(axis=1))
+        mean, projection = (_take(array, used, 0).astype(dtype) for array in (self.mean_, self.projection_))
         projected = np.empty((len(samples), projection.shape[1]), dtype)
         for rows in _chunks(*samples.shape):
-            np.matmul(samples[rows] - mean, projection, out=projected[rows])
+            np.matmul(_take(samples[rows], used) - mean, projection, out=projected[rows])
         return projected
 
     def __sklearn_tags__(self) -> Tags:
@@ -117,6 +123,15 @@ class DirectLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 def _working_dtype(samples: Array) -> np.dtype[Any]:
     return np.promote_types(samples.dtype, np.float32)
+
+
+def _columns(varying: Array) -> Array | None:
+    """The features worth multiplying, or None for all. Constant ones, such as a GEI's margins, add to no scatter."""
+    return np.flatnonzero(varying) if 0 < varying.mean() < 0.75 else None
+
+
+def _take(array: Array, used: Array | None, axis: int = -1) -> Array:
+    return array if used is None else array.take(used, axis, mode="clip")  # which skips the check of each index
 
 
 def _chunks(rows: int, columns: int) -> Iterator[slice]:
@@ -151,7 +166,9 @@ def _principal_axes(weighted: Array, rounding: float) -> tuple[Array, Array]:
     return values, weighted.T @ (vectors / np.sqrt(values)) if wide else vectors
 
 
-def _within_scatter(samples: Array, index: Array, centres: Array, axes: Array) -> tuple[Array, float]:
+def _within_scatter(
+    samples: Array, used: Array | None, index: Array, centres: Array, axes: Array
+) -> tuple[Array, float]:
     """Yᵀ S_w Y of (r, r) for the `axes` Y, and the trace of the whole of S_w."""
     # With more classes than features Y drops next to nothing, and is cheaper applied to the sum than to each sample.
     early = axes.astype(centres.dtype, copy=False) if len(centres) <= len(axes) else None
@@ -159,7 +176,7 @@ def _within_scatter(samples: Array, index: Array, centres: Array, axes: Array) -
     total = 0.0
     for rows in _chunks(*samples.shape):
         residuals = centres[index[rows]]
-        np.subtract(samples[rows], residuals, out=residuals)
+        np.subtract(_take(samples[rows], used), residuals, out=residuals)
         total += float(np.vecdot(residuals, residuals).sum(dtype=np.float64))
         if early is not None:
             residuals = residuals @ early
