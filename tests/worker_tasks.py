@@ -4,7 +4,7 @@ import ctypes
 import os
 import time
 
-from gaitpipe.batch.workers import THREAD_COUNTS
+from gaitpipe.batch.workers import ONE_THREAD
 from gaitpipe.errors import OutputError
 
 
@@ -27,7 +27,7 @@ def act(action, beat):
                 time.sleep(0.1)
                 beat(lambda step=step: step / 25)
         case "threads":
-            return {os.environ[name] for name in THREAD_COUNTS}
+            return {os.environ[name] for name in ONE_THREAD}
         case "pid":
             return os.getpid()
     return "done"

@@ -11,7 +11,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from gaitpipe.batch.child import Lost, Task
-from gaitpipe.batch.workers import Pool, Progress
+from gaitpipe.batch.workers import Advance, Pool
 from gaitpipe.config import Settings
 from gaitpipe.errors import GaitpipeError
 
@@ -21,7 +21,7 @@ _idle: SimpleQueue[Pool] = SimpleQueue()  # in a Dask worker: its processes betw
 
 
 def run_on_cluster(
-    tasks: Mapping[int, Task], address: str, settings: Settings, progress: Progress | None
+    tasks: Mapping[int, Task], address: str, settings: Settings, progress: Advance | None
 ) -> Generator[tuple[int, Any], None, None]:
     """Yield each task's number and result as it ends. With no Dask worker yet, it waits for one."""
     try:

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from gaitpipe.api.notices import Progress, no_progress, stand_still
 from gaitpipe.batch.child import Lost
 from gaitpipe.batch.export import Exported, Options, SavedWalk, SilhouetteFormat, export, stage
 from gaitpipe.batch.layout import Layout
@@ -18,7 +19,7 @@ from gaitpipe.batch.manifest import COLUMNS, MANIFEST
 from gaitpipe.batch.plan import Job, gather, plan, settle_root
 from gaitpipe.batch.reading import in_order, run_locally
 from gaitpipe.batch.sheet import CONTACT_SHEET, contact_sheet
-from gaitpipe.batch.workers import Progress
+from gaitpipe.batch.workers import Advance
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import OutputError, SettingsError
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH
@@ -50,7 +51,7 @@ def gei(
     layout: str | None = None,
     scheduler: str | None = None,
     prune: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = no_progress,
 ) -> list[Converted]:
     """Write the GEIs of `inputs` below `output`, with a manifest and a contact sheet, and say what each input gave.
 
@@ -113,12 +114,12 @@ class Run:
         return not (entry and (entry.recipe, entry.place) == (job.recipe, job.place) and self.ledger.is_intact(entry))
 
     def results(
-        self, progress: Progress | None = None, scheduler: str | None = None, prune: bool = False
+        self, progress: Progress = no_progress, scheduler: str | None = None, prune: bool = False
     ) -> Generator[Converted, None, None]:
         """Do the work, saving each input's files as it ends, and report every input in order."""
         for key in self.gone if prune else ():
             self.ledger.forget(key)
-        with closing(self._work(progress, scheduler)) as ended:
+        with progress(len(self.stale), "inputs") as advance, closing(self._work(advance, scheduler)) as ended:
             saved = in_order(self.stale, ((n, self._save(self.jobs[n], result)) for n, result in ended))
             for number, job in enumerate(self.jobs):
                 if isinstance(job.item, Unreadable):
@@ -128,17 +129,17 @@ class Run:
                 unchanged = number not in self.stale and not entry.failed
                 yield Converted(job.item.source, entry.walks, entry.reason, entry.failed, entry.warnings, unchanged)
 
-    def _work(self, progress: Progress | None, scheduler: str | None) -> Generator[tuple[int, Any], None, None]:
+    def _work(self, advance: Advance, scheduler: str | None) -> Generator[tuple[int, Any], None, None]:
         tasks = {}
         for number, item in self.stale.items():
             anywhere, place = replace(item, path=item.path.absolute()), self.jobs[number].place
             assert place
             tasks[number] = partial(export, anywhere, place, self.options, self.settings, self.ledger.staging)
         if scheduler is None:
-            return run_locally(tasks, self.stale, self.settings, progress)
+            return run_locally(tasks, self.stale, self.settings, None if advance is stand_still else advance)
         from gaitpipe.batch.cluster import run_on_cluster
 
-        return run_on_cluster(tasks, scheduler, self.settings, progress)
+        return run_on_cluster(tasks, scheduler, self.settings, advance)
 
     def _save(self, job: Job, result: Exported | Lost) -> Entry:
         if isinstance(result, Lost):

@@ -1,23 +1,25 @@
 """What a run of `gei` has to do: its inputs, the place of each in the output folder, and whether it has changed."""
 
 import os
+import stat
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from gaitpipe.batch.export import Options
 from gaitpipe.batch.layout import Claims, Layout, Place, absolute, choose_root, key_of, place_of
 from gaitpipe.batch.ledger import STATE_FOLDER, Ledger
-from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.config import Settings
 from gaitpipe.errors import InputError, OutputError
 from gaitpipe.sources.inputs import Input, Unreadable, find_inputs
 from gaitpipe.sources.sequences import is_image
 
 RECIPE_VERSION = 1  # raised when a release changes the GEIs that the same input and settings give
+_UNRELATED_SECTIONS = ("matching", "batch", "live", "evaluation")
 
 
 class Job(Struct, frozen=True):
@@ -69,9 +71,7 @@ def plan(
     options: Options,
     settings: Settings,
 ) -> Iterator[Job]:
-    relevant = replace(settings, matching=DEFAULTS.matching, batch=DEFAULTS.batch, live=DEFAULTS.live)
-    relevant = replace(relevant, input=replace(settings.input, kind=None))  # each input's own kind stands for it
-    method = zlib.crc32(repr((RECIPE_VERSION, relevant, options)).encode())
+    method = method_digest(settings, options)
     claims = Claims((key, entry.place) for key, entry in ledger.entries.items() if entry.place)
     for path, item in found.items():
         key = key_of(path, root)
@@ -79,24 +79,31 @@ def plan(
             yield Job(key, item)
             continue
         try:
-            is_file, signature = _signature(item.path)
-            place = claims.claim(key, place_of(key, is_file, layout))
+            recipe = recipe_of(item, method)
+            place = claims.claim(key, place_of(key, item.path.is_file(), layout))
         except InputError as error:
             yield Job(key, Unreadable(item.source, str(error)))
         else:
-            yield Job(key, item, place, f"{method:x} {item.kind} {signature}")
+            yield Job(key, item, place, recipe)
 
 
-def _signature(path: Path) -> tuple[bool, str]:
-    """Whether the input is a file, and a text that changes with its size or time, or with those of any frame."""
+def method_digest(settings: Settings, options: Options | None = None) -> str:
+    """A short text that changes with whatever, beside the input itself, decides its GEIs."""
+    settings = replace(settings, input=replace(settings.input, kind=None))  # each input's own kind stands for it
+    sections = [section for name, section in asdict(settings).items() if name not in _UNRELATED_SECTIONS]
+    return f"{zlib.crc32(repr((RECIPE_VERSION, sections, options)).encode()):x}"
+
+
+def recipe_of(item: Input, method: str) -> str:
+    """A text that changes with the method's digest, and with the size or time of the input or any of its frames."""
     try:
-        if not path.is_dir():
-            status = path.stat()
-            return True, f"{status.st_size} {status.st_mtime_ns}"
-        with os.scandir(path) as entries:
+        status = item.path.stat()
+        if not stat.S_ISDIR(status.st_mode):
+            return f"{method} {item.kind} {status.st_size} {status.st_mtime_ns}"
+        with os.scandir(item.path) as entries:
             frames = sorted(
                 (e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in entries if is_image(e.name) and e.is_file()
             )
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from error
-    return False, f"{len(frames)} {zlib.crc32(ascii(frames).encode()):x}"
+    return f"{method} {item.kind} {len(frames)} {zlib.crc32(ascii(frames).encode()):x}"

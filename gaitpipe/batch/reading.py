@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from gaitpipe.batch.child import Beat, Lost, Task, attempt
-from gaitpipe.batch.workers import Pool, Progress, usable_cores
+from gaitpipe.batch.workers import Advance, Pool, usable_cores
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.pipeline import read_walks
@@ -22,17 +22,21 @@ T = TypeVar("T")
 
 
 class Reading(Struct, frozen=True, eq=False):
-    """What one input gave. `reason` says why it had no walk, or why it `failed`, perhaps after some walks."""
+    """What one input gave. `reason` says why it had no walk, or why it `failed`, perhaps after some walks.
+
+    `blank_frames` counts the images of a silhouette folder that show nobody.
+    """
 
     source: str
     walks: tuple[Walk, ...] = ()
     reason: str | None = None
     failed: bool = False
     warnings: tuple[str, ...] = ()
+    blank_frames: int = 0
 
 
 def read_inputs(
-    inputs: Sequence[Input | Unreadable], settings: Settings = DEFAULTS, progress: Progress | None = None
+    inputs: Sequence[Input | Unreadable], settings: Settings = DEFAULTS, progress: Advance | None = None
 ) -> Generator[Reading, None, None]:
     """Yield a Reading for each input, in order. A bad file, a hang or a crash fails that input alone.
 
@@ -59,6 +63,7 @@ def read_one(
     """Read one input in this process. Walks go to `on_walk` as they end, if it is given, and are then not kept."""
     walks: list[Walk] = []
     warnings: dict[str, None] = {}
+    blank_frames, masks = 0, item.kind == "silhouettes"
     seconds = start = settings.input.start_seconds
 
     @cache
@@ -72,7 +77,8 @@ def read_one(
         return (seconds - start) / length() if length() > 0 else 0.0
 
     def watch(frame: Frame) -> None:
-        nonlocal seconds
+        nonlocal seconds, blank_frames
+        blank_frames += masks and not frame.patches and not frame.closing
         seconds = frame.seconds
         beat(share)
         if frame.warnings:
@@ -89,11 +95,11 @@ def read_one(
                 (on_walk or walks.append)(found)
     except InputError as error:
         reason, failed = str(error), True
-    return Reading(item.source, tuple(walks), reason, failed, tuple(warnings))
+    return Reading(item.source, tuple(walks), reason, failed, tuple(warnings), blank_frames)
 
 
 def run_locally(
-    tasks: Mapping[int, Task], items: Mapping[int, Input], settings: Settings, progress: Progress | None
+    tasks: Mapping[int, Task], items: Mapping[int, Input], settings: Settings, progress: Advance | None
 ) -> Generator[tuple[int, Any], None, None]:
     """Yield each task's number and result as it ends. Recordings are read by workers, and GEI images mostly here."""
     jobs = settings.batch.jobs or usable_cores()

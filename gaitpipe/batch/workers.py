@@ -19,16 +19,14 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, Self
 
 from gaitpipe.batch.child import Lost, Task, received, send, serve
+from gaitpipe.config import THREAD_COUNTS
 from gaitpipe.errors import GaitpipeError
 
-Progress = Callable[[float], object]
+Advance = Callable[[float], object]
 """Called with each gain in work done, where one task counts 1 in all."""
 
 START_SECONDS = 120.0  # importing from a busy network disk is slow, and is no hang
-THREAD_COUNTS = (
-    *("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-    "OPENCV_FOR_THREADS_NUM",
-)
+ONE_THREAD = dict.fromkeys((*THREAD_COUNTS, "OPENCV_FOR_THREADS_NUM"), "1")
 
 
 def usable_cores() -> int:
@@ -64,7 +62,7 @@ class Worker:
             [sys.executable, "-P", "-c", "from gaitpipe.batch.child import main; main()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(THREAD_COUNTS, "1") | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             process_group=None if sys.platform == "win32" else 0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
@@ -144,7 +142,7 @@ class Pool:
             self.workers.pop().stop()
 
     def run(
-        self, tasks: Iterable[tuple[int, Task]], stall_seconds: float, progress: Progress | None = None
+        self, tasks: Iterable[tuple[int, Task]], stall_seconds: float, progress: Advance | None = None
     ) -> Generator[tuple[int, Any], None, None]:
         """Yield each numbered task's number and result, or Lost, as it ends."""
         waiting = deque(tasks)
@@ -182,7 +180,7 @@ class Pool:
         self.workers.remove(worker)
         return worker.stop()
 
-    def _wait(self, stall_seconds: float, progress: Progress | None) -> tuple[int, Any] | None:
+    def _wait(self, stall_seconds: float, progress: Advance | None) -> tuple[int, Any] | None:
         """Handle one event, and give the task that it ended, if any."""
         worker, kind, value = self._next_event()
         if worker not in self.workers or (number := worker.task) is None:

@@ -1,6 +1,5 @@
 """`gaitpipe gei`"""
 
-import sys
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -45,10 +44,7 @@ def command(
         if scheduler and run.stale:
             say(f"Sending {counted(len(run.stale), 'input')} to the cluster; they wait there until it has a worker.")
         try:
-            with (
-                progress(len(run.stale), "inputs") as advance,
-                closing(run.results(advance if sys.stderr.isatty() else None, scheduler, prune)) as results,
-            ):
+            with closing(run.results(progress, scheduler, prune)) as results:
                 for converted in results:
                     report(converted, folder, output, tally)
         except KeyboardInterrupt:
