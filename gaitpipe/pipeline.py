@@ -14,6 +14,7 @@ from gaitpipe.stages.alignment import align
 from gaitpipe.stages.background import subtract_background
 from gaitpipe.stages.cycles import detect_cycles
 from gaitpipe.stages.energy import average
+from gaitpipe.stages.pacing import Pace
 from gaitpipe.stages.silhouettes import extract_silhouettes, take_masks
 from gaitpipe.stages.tracking import track
 
@@ -36,8 +37,13 @@ def process(
 def trace(source: Input, settings: Settings = DEFAULTS, *, every_frame: bool = False) -> Generator[Frame, None, None]:
     """The chain's records for a video or an image folder. Unless `every_frame`, those that gait needs."""
     if every_frame:
-        settings = replace(settings, input=replace(settings.input, most_fps=1e6))
-    return process(read_frames(source, settings), settings, masks=source.kind == "silhouettes")
+        settings = replace(settings, input=replace(settings.input, most_fps=1e6, skip_frames=False))
+    pace = Pace(settings)
+    frames = read_frames(source, settings, pace if settings.input.skip_frames else None)
+    with closing(process(frames, settings, masks=source.kind == "silhouettes")) as records:
+        for record in records:
+            pace.see(record)
+            yield record
 
 
 def read_walks(

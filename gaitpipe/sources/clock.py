@@ -39,11 +39,11 @@ class Thinner:
     """Chooses frames so that no more than `most_fps` a second remain. From an even rate it takes every n-th."""
 
     def __init__(self, most_fps: float) -> None:
-        self._gap = 1 / most_fps - ROUNDING_SECONDS
-        self._due = -math.inf
+        self._gap = 1 / most_fps
+        self._last = -math.inf
 
-    def takes(self, seconds: float) -> bool:
-        if seconds < self._due:
+    def takes(self, seconds: float, least_gap: float = 0) -> bool:
+        if seconds - self._last < max(self._gap, least_gap) - ROUNDING_SECONDS:
             return False
-        self._due = seconds + self._gap
+        self._last = seconds
         return True

@@ -15,6 +15,7 @@ from gaitpipe.errors import InputError
 from gaitpipe.records import Frame
 from gaitpipe.sources.images import recognise
 from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image, read_sequence
+from gaitpipe.sources.skipping import Demand
 from gaitpipe.sources.stream import without_secrets
 from gaitpipe.sources.video import read_video
 
@@ -72,13 +73,15 @@ def find_people(folder: str | Path, settings: Settings = DEFAULTS) -> Iterator[t
             yield _nobodys(entry.path)
 
 
-def read_frames(item: Input, settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
+def read_frames(
+    item: Input, settings: Settings = DEFAULTS, demand: Demand | None = None
+) -> Generator[Frame, None, None]:
     """The frames of a video or of a folder of images. A folder of silhouettes gives pictures whose luma is the mask."""
     if item.kind == "gei":
         raise InputError("a GEI image has no frames; give a video or a folder of frames or silhouettes")
     if os.path.isdir(item.path):
         return read_sequence(item.path, settings, masks=item.kind == "silhouettes")
-    return read_video(item.path, settings)
+    return read_video(item.path, settings, demand)
 
 
 def _nobodys(source: str) -> tuple[str, Unreadable]:

@@ -12,38 +12,37 @@ from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
-from gaitpipe.records import Frame
+from gaitpipe.records import Frame, Picture
 from gaitpipe.sources.clock import Clock, Thinner
 from gaitpipe.sources.containers import frame_rate, open_video, stated_seconds
 from gaitpipe.sources.pictures import LARGEST_SIDE, PictureMaker
+from gaitpipe.sources.skipping import LONGEST_JUMP_SECONDS, Demand, Skipper
 
 _WORTH_SEEKING_SECONDS = 4.0
 _MOST_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
 
 
-def read_video(path: str | Path, settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
+def read_video(
+    path: str | Path, settings: Settings = DEFAULTS, demand: Demand | None = None
+) -> Generator[Frame, None, None]:
     """Yield the frames of a video file between the settings' start and end, thinned to `most_fps`.
 
+    With a `demand`, frames that it does not need are left out, undecoded where the codec allows.
     A damaged file gives what decodes, and its last frame's `warnings` say so. One with no video raises InputError.
     """
     start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
     seek_to = _seek_target(Path(path), start) if start > _WORTH_SEEKING_SECONDS else None
     with open_video(Path(path)) as (container, stream):
-        decoder = _Decoder(container, stream)
+        decoder = _Decoder(container, stream, settings, demand)
         takes = Thinner(settings.input.most_fps).takes
-        make_picture = PictureMaker(settings)
         held = None  # each frame waits for the next, so that the last can carry the warnings
         for index, seconds, decoded in decoder.frames(seek_to):
             if seconds >= end:
                 break
-            if seconds >= start and takes(seconds):
+            if seconds >= start and takes(seconds, demand.gap_seconds - decoder.clock.step if demand else 0):
                 if held is not None:
                     yield held
-                make_picture.pixel_aspect = decoder.pixel_aspect(decoded)
-                try:
-                    held = Frame(index, seconds, make_picture(decoded))
-                except av.FFmpegError as error:
-                    raise InputError(f"the video's pixel format {decoded.format.name} cannot be read") from error
+                held = Frame(index, seconds, decoder.picture(decoded))
         if held is None:
             raise InputError(decoder.why_empty(settings.input.start_seconds))
         yield replace(held, warnings=decoder.warnings())
@@ -58,62 +57,77 @@ def video_seconds(path: str | Path) -> float | None:
 class _Decoder:
     """Decodes one track past any damage, and keeps count of what it met."""
 
-    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
-        self.container, self.stream = container, stream
+    def __init__(
+        self, container: InputContainer, stream: VideoStream, settings: Settings, demand: Demand | None
+    ) -> None:
+        self.container, self.stream, self.demand = container, stream, demand
         self.clock = Clock(float(stream.time_base or 0), 1 / frame_rate(stream))
         self.index = -1
         self.first_damage: float | None = None
         self.finished = False
-        self._size, self._aspect = (0, 0), 1.0
+        self._failures = 0
+        self._size = (0, 0)
+        self._make_picture = PictureMaker(settings)
         stream.codec_context.thread_count = 1
 
     def frames(self, seek_to: float | None) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Yield each frame with its index and time."""
         time = self.clock.time
-        if seek_to is not None and (first := next(self._decode(), None)) is not None:
+        if seek_to is not None and (first := next(self._frames(None), None)) is not None:
             time(first.best_effort_timestamp)
             _seek(self.container, self.stream, seek_to)
-        for frame in self._decode():
-            seconds = time(frame.best_effort_timestamp)
-            self.index = round(seconds / self.clock.step) if seek_to and self.index < 0 else self.index + 1
+        for frame in self._frames(self.demand):
+            before, seconds = self.clock.seconds, time(frame.best_effort_timestamp)
+            if seek_to and self.index < 0:
+                self.index = round(seconds / self.clock.step)
+            else:  # frames that were never decoded can only be counted by their time
+                self.index += max(round((seconds - before) / self.clock.step), 1) if self.demand else 1
             if frame.is_corrupt:
                 self._note_damage()
             yield self.index, seconds, frame
         self.finished = True
 
-    def pixel_aspect(self, frame: av.VideoFrame) -> float:
-        """The container's word holds for the first size, and the codec's once the size has changed."""
+    def picture(self, frame: av.VideoFrame) -> Picture:
+        # On pixel aspect, the container's word holds for the first size, and the codec's once the size has changed.
         if (frame.width, frame.height) != self._size:
             source = self.stream if self._size == (0, 0) else self.stream.codec_context
-            self._size, self._aspect = (frame.width, frame.height), float(source.sample_aspect_ratio or 1)
-        return self._aspect
+            self._size = frame.width, frame.height
+            self._make_picture.pixel_aspect = float(source.sample_aspect_ratio or 1)
+        try:
+            return self._make_picture(frame)
+        except av.FFmpegError as error:
+            raise InputError(f"the video's pixel format {frame.format.name} cannot be read") from error
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        decode = self.stream.codec_context.decode
-        failures = 0
-        for packet in self._packets():
-            try:
-                frames = decode(packet)
-            except av.FFmpegError:
-                self._note_damage()
-                failures += 1
-                if failures > _MOST_FAILURES:
-                    return
-            else:
-                failures = 0
-                yield from frames
+    def _frames(self, demand: Demand | None) -> Iterator[av.VideoFrame]:
+        if demand:
+            yield from Skipper(self.stream, self._decode, demand, self.picture).frames(self._packets())
+        else:
+            for packet in self._packets():
+                yield from self._decode(packet)
+        yield from self._decode(None)
 
-    def _packets(self) -> Iterator[av.Packet | None]:
-        """The track's packets as far as they can be read, then None, which drains the decoder."""
+    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            frames = self.stream.codec_context.decode(packet)
+        except av.FFmpegError:
+            self._note_damage()
+            self._failures += 1
+            return []
+        self._failures = 0
+        return frames
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The track's packets, as far as they can be read."""
         try:
             for packet in self.container.demux(self.stream):
+                if self._failures > _MOST_FAILURES:
+                    return
                 if packet.is_corrupt:
                     self._note_damage()
                 if packet.size:  # an empty packet would end the decoding
                     yield packet
         except (av.FFmpegError, IndexError):  # PyAV raises IndexError when damage makes a new track appear
             self._note_damage()
-        yield None
 
     def _note_damage(self) -> None:
         if self.first_damage is None:
@@ -124,7 +138,11 @@ class _Decoder:
         stated = stated_seconds(self.container, self.stream) or 0
         damage = self.first_damage
         found = []
-        at_end = damage is not None and self.finished and read - damage < 8 * self.clock.step
+        at_end = (
+            damage is not None
+            and self.finished
+            and read - damage < 8 * self.clock.step + (LONGEST_JUMP_SECONDS if self.demand else 0)
+        )
         if damage is not None and not at_end:
             found.append(f"the file is damaged from {damage:.1f} s; the frames that decode were used")
         if self.finished and read < 0.95 * stated - 0.5:

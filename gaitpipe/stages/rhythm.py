@@ -98,16 +98,18 @@ def find_rhythm(
     sideways = min(1, max(0, (np.sort(spreads)[count * 5 // 6] - 0.11) / 0.05))
     score = at_step.sum(axis=0) + (1 - 0.6 * sideways) * at_stride[0] + (1.2 - 0.8 * sideways) * at_stride[1]
     score[strides < 5 * (times[1:] - times[:-1]).min()] = 0  # too quick for this frame rate to show
-    best = int((score * prior * (1 + bobbing[PER_OCTAVE:])).argmax())
+    score *= prior * (1 + bobbing[PER_OCTAVE:])
     sharp = at_step.sum(axis=0) + 0.6 * at_stride.sum(axis=0)  # the quicker beat times the stride more closely
-    while 0 < best < len(score) - 1 and sharp[best] < max(sharp[best - 1], sharp[best + 1]):
-        best += 1 if sharp[best + 1] > sharp[best - 1] else -1
-    if not 0 < best < len(score) - 1:
-        return None
-    # One slow wave fits any drift, so a rhythm that has not yet repeated must show its steps, or a usual sway.
-    least_steps = (0.12 if strides[best] < 1.45 else 0.35) + 2 / count
+    repeats = (times[-1] - times[0]) / strides
+
+    # 4. One slow wave fits any drift, so a rhythm that has not yet repeated must show its steps, or a usual sway.
+    best = _summit(sharp, int(score.argmax()))
     sways = at_stride[1, best] > 0.35 and 0.8 < strides[best] < 1.4
-    if times[-1] - times[0] < 1.4 * strides[best] and at_step[:, best].sum() < least_steps and not sways:
+    has_steps = at_step[:, best].sum() > (0.12 if strides[best] < 1.45 else 0.35) + 2 / count
+    if best == 0 or not (repeats[best] > 1.4 or has_steps or sways):
+        repeated = int((score * (repeats > 3)).argmax())
+        best = _summit(sharp, repeated) if repeats[repeated] > 3 and score[repeated] > 0.3 * score.max() else 0
+    if not 0 < best < len(score) - 1:
         return None
     before, peak, after = sharp[best - 1 : best + 2].tolist()
     shift = (after - before) / (2 * max(2 * peak - before - after, 1e-9))
@@ -117,6 +119,13 @@ def find_rhythm(
         float(strides[best]) * 2 ** (-shift / PER_OCTAVE),
         min(1, max(0, (explained - chance) / (1 - chance))),
     )
+
+
+def _summit(values: Floats, index: int) -> int:
+    """The peak that is reached by climbing from `index`, or an end."""
+    while 0 < index < len(values) - 1 and values[index] < max(values[index - 1], values[index + 1]):
+        index += 1 if values[index + 1] > values[index - 1] else -1
+    return index
 
 
 @cache

@@ -1,18 +1,19 @@
 """A copy of a recording with each walker's outline, name and growing GEI."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import OutputError
 from gaitpipe.pipeline import trace
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Image, Match
-from gaitpipe.sources.inputs import Input
+from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.pictures import to_bgr
 from gaitpipe.viewing.drawing import GREY, draw_label, draw_outline, track_colour
 from gaitpipe.viewing.encoding import video_writer
@@ -43,13 +44,11 @@ def annotate(
     for match in matches:
         by_track[match.walk.track].append(match)
     energies = Energies()
-    with closing(trace(source, settings)) as frames, video_writer(target) as write:
+    with closing(_filled_in(source, settings)) as frames, video_writer(target) as write:
         size = None
         for frame in frames:
             if on_frame:
                 on_frame(frame)
-            if frame.closing:
-                continue
             height, width = frame.picture.luma.shape
             zoom = max(_LEAST_SIDE / max(width, height), 1)
             size = size or (max(round(width * zoom), GEI_WIDTH + 2 * _GAP), round(height * zoom))
@@ -57,6 +56,18 @@ def annotate(
             names = {track: _name(by_track.get(track, ()), frame.seconds) for track in frame.tracks}
             write(np.vstack([_scene(frame, size, names), _panel(energies.geis, size[0], names)]), frame.seconds)
     return target
+
+
+def _filled_in(source: Input, settings: Settings) -> Generator[Frame, None, None]:
+    """The chain's records, and between them the frames that it skipped, with the outlines last seen."""
+    with closing(trace(source, settings)) as records, closing(read_frames(source, settings)) as frames:
+        last, coming = None, next(records, None)
+        for frame in frames:
+            if last and (coming is None or coming.closing or coming.seconds > frame.seconds):
+                yield replace(frame, silhouettes=last.silhouettes, tracks=last.tracks, hint=last.hint)
+            while coming and not coming.closing and coming.seconds <= frame.seconds:
+                yield coming
+                last, coming = coming, next(records, None)
 
 
 def _name(matches: Sequence[Match], seconds: float) -> str | None:

@@ -47,7 +47,7 @@ def subtract_background(
         hint = None
         if scene.panning:
             hint = flaws.CAMERA_MOVES
-        elif live and now - learnt < LEARNING_SECONDS:
+        elif patches is None or (live and now - learnt < LEARNING_SECONDS):
             hint = "learning the background"
         planes = scene.backdrop.planes
         if background is None or background.luma is not planes[0]:

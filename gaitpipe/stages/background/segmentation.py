@@ -49,19 +49,19 @@ def segment(planes: list[Image], background: list[Image], tolerance: Image, xyxy
 
 
 def _body(change: Image, shadow: Image, tolerance: Image) -> Image:
-    rows, columns = change.shape
+    rows = len(change)
     sample = np.sort(change[::5, ::5], axis=None, kind="stable")
     floor = max(LEAST_CHANGE, NOISE_MARGIN * sample.item(len(sample) * 3 // 10))
 
     # The level that each pixel must pass.
-    strongest = cv2.reduce(cv2.erode(change, kernel(3, 3)), 1, cv2.REDUCE_MAX).reshape(1, rows)
-    strongest = cv2.blur(strongest, (rows // 10 | 1, 1))[0]
+    strongest = cv2.blur(cv2.erode(change, kernel(3, 3)).max(axis=1)[None], (rows // 10 | 1, 1))[0]
     thighs = sorted(strongest[rows * 4 // 10 : rows * 7 // 10 + 1].tolist())
-    lower = strongest[rows * 6 // 10 :]
-    np.maximum(lower, min(int(thighs[len(thighs) // 2] * LEG_SHARE / ROW_SHARE), 255), out=lower)
-    by_row = cv2.repeat(cv2.convertScaleAbs(strongest[:, None], alpha=ROW_SHARE), 1, columns)
-    level = cv2.max(cv2.min(by_row, shadow), tolerance)
-    level = cv2.max(level, np.full_like(level, min(floor, 255)))
+    by_row = strongest * np.float32(ROW_SHARE)
+    lower = by_row[rows * 6 // 10 :]
+    np.maximum(lower, LEG_SHARE * thighs[len(thighs) // 2], out=lower)
+    level = np.minimum(shadow, by_row.astype(np.uint8)[:, None])
+    np.maximum(level, np.full((rows, 1), min(floor, 255), np.uint8), out=level)
+    level = cv2.max(level, tolerance)
     peak = cv2.dilate(change, kernel(3, 3))
     mask = cv2.compare(change, cv2.max(level, cv2.convertScaleAbs(peak, alpha=EDGE_SHARE)), cv2.CMP_GT)
 
@@ -78,7 +78,7 @@ def _erase_ground_shadows(mask: Image) -> None:
     if not height:
         return
     soles = mask[top + height * 7 // 8 : top + height]
-    if width < 0.65 * height and cv2.reduce(soles, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).max() < 255 * 0.3 * height:
+    if width < 0.65 * height and soles.sum(axis=1, dtype=np.uint32).max() < 255 * 0.3 * height:
         return
     size = max(height, width // 2)
     flat = cv2.morphologyEx(mask, cv2.MORPH_TOPHAT, kernel(1, size // 7), borderValue=(0,))
