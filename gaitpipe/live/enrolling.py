@@ -17,7 +17,7 @@ class Sighting(NamedTuple):
     """A finished walk. `id` is unique while the program runs, and times compare only within one `timeline`."""
 
     id: int
-    timeline: str
+    timeline: object
     match: Match
 
     def overlaps(self, other: "Sighting") -> bool:

@@ -116,6 +116,7 @@ class Feed:
             if (error := connection.error) is None:
                 if not self._patient:
                     return
+                self._changed.wait(RETRY_SECONDS[0])  # a recording may be one frame long
                 continue
             hopeless = not self._patient and (self.source.kind == "file" or not self._worked)
             if hopeless or not isinstance(error, InputError):

@@ -17,7 +17,7 @@ REMEDIES = {
     flaws.FEET_OUT: "step back or aim the camera lower",
     flaws.HEAD_OUT: "step back or aim the camera higher",
     flaws.TOO_SMALL: "come closer",
-    flaws.NOT_UPRIGHT: "walk one at a time, or learn the background again",
+    flaws.NOT_UPRIGHT: "walk one at a time, or relearn the background",
     flaws.MERGED: "walk one at a time",
     flaws.HIDDEN: "try a plainer background",
     flaws.CAMERA_MOVES: "stand it on something",

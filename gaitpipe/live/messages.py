@@ -38,7 +38,7 @@ def state_message(session: Session) -> Message:
             "status": session.feed.status._asdict() | {"kind": session.feed.source.kind},
             "chosen": session.chosen,
             "resolution": session.resolution,
-            "choices": [{"key": key, "group": c.group, "label": c.label} for key, c in session.choices.items()],
+            "choices": [{"key": key, "group": c.group, "label": c.label} for key, c in session.choices.menu.items()],
             "recent": [_sighting(sighting) for sighting in session.recent],
             "gallery": {
                 "problem": session.current.problem,

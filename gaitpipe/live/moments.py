@@ -11,7 +11,7 @@ from gaitpipe.records import Frame, Image, Match
 from gaitpipe.sources.shots import Shot
 from gaitpipe.viewing.energies import Energies
 
-SIGNAL_SECONDS = 6.0
+SIGNAL_SECONDS = 5.0
 
 Pairs = tuple[tuple[float, float], ...]
 

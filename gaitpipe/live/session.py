@@ -10,15 +10,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
-from gaitpipe.errors import GaitpipeError, InputError
+from gaitpipe.errors import GaitpipeError
 from gaitpipe.live import commands
 from gaitpipe.live.chain import GalleryWatch, named_frames
-from gaitpipe.live.choices import first_key, list_choices
+from gaitpipe.live.choices import Choices
 from gaitpipe.live.enrolling import Enrolment, Sighting
 from gaitpipe.live.feed import Feed, Status
 from gaitpipe.live.moments import Moment, Recorder
 from gaitpipe.live.newest import Newest
-from gaitpipe.live.sources import BROWSER, Source, browser_source, find_source
 from gaitpipe.recognition.gallery import Gallery
 from gaitpipe.records import Frame, Match, Walk
 from gaitpipe.stages.naming import overlap
@@ -44,9 +43,9 @@ class Session:
         self.version = 0
         self.listeners: set[Callable[[], object]] = set()
         self.uploads: Newest[bytes] = Newest()
-        self._first = self._source(where), where
-        self.feed = Feed(self._first[0], settings, self._status_changed, patient=True)
-        self.chosen, self.choices = first_key(self._first[0]), list_choices(*self._first)
+        self.choices = Choices(where, settings, resolution, self.uploads)
+        self.chosen = self.choices.first
+        self.feed = Feed(self.choices.source(self.chosen), settings, self._status_changed, patient=True)
         self.moment: Moment | None = None
         self.recent: deque[Sighting] = deque(maxlen=RECENT_WALKS)
         self.enrolment: Enrolment | None = None
@@ -62,9 +61,10 @@ class Session:
             for number, take in enumerate(takes):
                 source = self.feed.source
                 # A file's times are its own, so a walk that it repeats is known for the same one.
-                self._follow(take, source.name, source.name if source.kind == "file" else str(number))
+                self.follow(take, source.name, source if source.kind == "file" else number)
 
-    def _follow(self, take: Iterable[Frame], source: str, timeline: str) -> None:
+    def follow(self, take: Iterable[Frame], source: str, timeline: object) -> None:
+        """Run one take through the chain. Takes that share a `timeline` are on one clock."""
         recorder = Recorder(self.settings.matching)
         finished: deque[Walk] = deque(maxlen=128)
         for frame in named_frames(take, source, self.current, self.settings):
@@ -85,10 +85,8 @@ class Session:
     def refresh(self) -> None:
         """Take up what has changed outside: the gallery's file, and the cameras that are plugged in."""
         listed = self.current.refresh(), self.current.problem
-        choices = list_choices(*self._first)
         with self.lock:
-            if choices != self.choices:
-                self.choices = choices
+            if self.choices.refresh():
                 self.touch()
             if listed != self._listed:
                 try:
@@ -121,7 +119,7 @@ class Session:
         gallery, said = self.current.gallery, None
         match command:
             case commands.Choose(key):
-                self._choose(key)
+                self.choose(key)
             case commands.Relearn():
                 self.feed.relearn()
             case commands.Rename(name, to):
@@ -145,15 +143,11 @@ class Session:
         self.touch()
         return said
 
-    def _choose(self, key: str) -> None:
+    def choose(self, key: str) -> None:
         with self.lock:
-            if key not in self.choices:
-                raise InputError("that source is no longer on offer")
-            self.feed.choose(self._source(self.choices[key].where))
+            self.feed.choose(self.choices.source(key))
             self.chosen = key
-
-    def _source(self, where: int | str | Path) -> Source:
-        return browser_source(self.uploads) if where == BROWSER else find_source(where, self.settings, self.resolution)
+        self.touch()
 
     def _status_changed(self, status: Status) -> None:
         if status.state != "playing":

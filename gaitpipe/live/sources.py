@@ -4,8 +4,7 @@ import math
 import os
 import struct
 import threading
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -23,6 +22,7 @@ from gaitpipe.sources.video import read_video
 
 BROWSER = "browser"
 UPLOAD_HEADER = struct.Struct("<d")  # the browser's clock in seconds; a JPEG image follows
+BETWEEN_FILES_SECONDS = 0.04
 MOST_UPLOAD_PIXELS = 4096 * 2304
 
 
@@ -48,18 +48,27 @@ def find_source(where: int | str | Path, settings: Settings, resolution: tuple[i
             f"the source {without_secrets(text)} is no video file; "
             f"give a camera index such as 0, an RTSP or HTTP URL, a video file, or {BROWSER}"
         )
-    return Source("file", text, lambda stop: _play(text, settings, stop))
+    return file_source(text, [text], settings)
 
 
-def _play(path: str, settings: Settings, stop: threading.Event) -> Generator[Shot]:
+def file_source(name: str, paths: Sequence[str | Path], settings: Settings) -> Source:
+    """Videos of one size, played one after another in real time."""
+
     def picture(frame: Frame, _: Settings) -> Picture:
         return frame.picture
 
-    try:
-        with closing(read_video(path, settings)) as frames:
-            yield from paced((Shot(frame.seconds, partial(picture, frame), frame.warnings) for frame in frames), stop)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    def shots() -> Generator[Shot]:
+        offset = seconds = 0.0
+        for path in paths:
+            try:
+                for frame in read_video(path, settings):
+                    seconds = offset + frame.seconds
+                    yield Shot(seconds, partial(picture, frame), frame.warnings)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
+            offset = seconds + BETWEEN_FILES_SECONDS
+
+    return Source("file", name, lambda stop: paced(shots(), stop))
 
 
 def browser_source(uploads: Newest[bytes]) -> Source:

@@ -61,10 +61,11 @@ class Viewers:
             supplied = self._supplies(viewer)
             self._open.remove(viewer)
             if supplied:
-                self.session.obey(commands.Choose(BROWSER))  # the next page's pictures are on another clock
+                self.session.choose(BROWSER)  # the next page's pictures are on another clock
 
     def _supplies(self, viewer: Viewer) -> bool:
-        return self.session.chosen == BROWSER and viewer is self._open[0]
+        """Not before the feed has changed over: until then it may hold the very camera that the browser wants."""
+        return self.session.chosen == self.session.feed.source.kind == BROWSER and viewer is self._open[0]
 
     async def _refresh(self) -> None:
         while True:

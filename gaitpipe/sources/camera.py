@@ -38,7 +38,7 @@ def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Genera
         cv2.utils.logging.setLogLevel(level)
     try:
         if not capture.isOpened():
-            raise InputError(f"no camera {index} was found, or it is in use, or this program may not use it")
+            raise InputError(f"camera {index} cannot be opened: it is absent, in use, or closed to this program")
         if resolution:
             # Uncompressed 720p does not fit through USB 2 at more than 10 frames a second.
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))

@@ -56,7 +56,7 @@ class Backlog:
 
 def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Generator[Shot]:
     """Yield the shots of one connection. It raises InputError when that drops, unless the address is a recording's."""
-    name = without_secrets(url)
+    name, container = without_secrets(url), None
     try:
         with av.open(url, options=OPTIONS, timeout=stall_seconds, metadata_errors="replace") as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
@@ -70,7 +70,8 @@ def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Genera
     except av.error.ExitError:
         raise InputError(f"{name} sent nothing for {stall_seconds:g} seconds") from None
     except av.FFmpegError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
+        fault = f"cannot open {name}" if container is None else f"{name} broke off"
+        raise InputError(f"{fault}: {error.strerror}") from None
     if not recorded:
         raise InputError(f"{name} ended the stream")
 

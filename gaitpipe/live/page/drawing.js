@@ -2,7 +2,7 @@
 
 import { byId, colours, toneOf } from "./dom.js";
 
-const SIGNAL_SECONDS = 6;
+const SIGNAL_SECONDS = 5;
 const FONT = getComputedStyle(document.body).fontFamily;
 const labelPlaces = new Map();
 

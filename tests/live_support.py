@@ -1,0 +1,50 @@
+"""What the live tests share. Waits end on a condition, and their limit only keeps a failure from hanging."""
+
+import os
+import shutil
+import socket
+import time
+from functools import cache
+
+import pytest
+
+from gaitpipe.pipeline import process
+from gaitpipe.recognition.gallery import Gallery
+from gaitpipe.simulation.samples import sample_folder
+from gaitpipe.sources.video import read_video
+
+PATIENCE_SECONDS = 90
+ADA, BO = (sample_folder() / "enroll" / name / "side.mp4" for name in ("ada", "bo"))
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the awaited thing never happened"
+        time.sleep(0.01)
+    return value
+
+
+def program(name):
+    path = shutil.which(name)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+    return path
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@cache
+def walk_in(path):
+    (walk,) = (walk for frame in process(read_video(path)) for walk in frame.walks)
+    return walk
+
+
+def gallery_of(folder, **clips):
+    gallery = Gallery(folder / "gallery.db")
+    for name, path in clips.items():
+        gallery.add(name, [walk_in(path)])
+    return gallery

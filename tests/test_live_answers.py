@@ -1,0 +1,163 @@
+"""Early answers, hints and enrolment."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from live_support import ADA, BO, gallery_of, walk_in
+from msgspec.structs import replace
+
+from gaitpipe import flaws
+from gaitpipe.config import DEFAULTS
+from gaitpipe.errors import GalleryError
+from gaitpipe.live.chain import GalleryWatch, named_frames
+from gaitpipe.live.enrolling import Enrolment, Sighting
+from gaitpipe.live.hints import Hints
+from gaitpipe.live.moments import Recorder
+from gaitpipe.live.verdicts import Verdicts
+from gaitpipe.recognition.model import Model
+from gaitpipe.records import Candidate, Ending, Frame, Match, Picture, Silhouette, Walk
+from gaitpipe.sources.video import read_video
+
+BLANK = np.zeros((16, 16), np.uint8)
+PICTURE = Picture(BLANK, None, (16, 16), (0, 0, 16, 16))
+SURE, USUAL, MISS = 0.1, 0.9, 1.1  # distances, where the usual threshold is 1
+
+
+class Ruler:
+    """A matcher to which a walk's `quality` is its distance, and whose threshold follows the false-match rate."""
+
+    def __init__(self, person="ada"):
+        self.person = person
+
+    def match(self, walk, settings):
+        threshold = settings.false_match_rate / DEFAULTS.matching.false_match_rate
+        named = self.person if walk.quality <= threshold else None
+        return Match(walk, named, walk.quality, threshold, (Candidate(self.person, walk.quality, 1),))
+
+
+def looked(distances, tracks=None):
+    growing = tuple(Walk(BLANK, track, 0, 1, quality=distance) for track, distance in distances.items())
+    return Frame(0, 0, PICTURE, tracks=tracks or tuple(distances), growing=growing)
+
+
+def names(distances):
+    verdicts, ruler, shown = Verdicts(DEFAULTS.matching), Ruler(), []
+    for distance in distances:
+        verdicts.update(looked({1: distance}), ruler)
+        shown.append(verdicts.shown[1].person)
+    return shown
+
+
+def test_a_name_is_hard_to_gain_and_survives_one_near_miss():
+    assert names([USUAL, SURE, USUAL, MISS, USUAL]) == [None, "ada", "ada", "ada", "ada"]
+    assert names([SURE, MISS, MISS, USUAL]) == ["ada", "ada", None, None]
+
+
+@given(st.lists(st.sampled_from([SURE, USUAL, MISS]), min_size=1))
+def test_no_name_comes_before_a_sure_look_or_outlasts_two_misses(distances):
+    for number, name in enumerate(names(distances)):
+        so_far = distances[: number + 1]
+        if SURE not in so_far or so_far[-2:] == [MISS, MISS]:
+            assert name is None
+        if so_far[-1] == SURE:
+            assert name == "ada"
+
+
+def test_the_finished_walk_has_the_last_word():
+    verdicts, ruler = Verdicts(DEFAULTS.matching), Ruler()
+    verdicts.update(looked({1: SURE}), ruler)
+    verdicts.update(Frame(0, 0, PICTURE, tracks=(1,), walks=looked({1: MISS}).growing), ruler)
+    assert verdicts.shown[1].person is None
+
+
+def test_two_in_view_never_share_a_name_even_after_one_has_left():
+    verdicts, ruler = Verdicts(DEFAULTS.matching), Ruler()
+    verdicts.update(looked({1: SURE, 2: SURE / 2}), ruler)
+    assert {track: match.person for track, match in verdicts.shown.items()} == {1: None, 2: "ada"}
+    verdicts.update(looked({1: SURE}), ruler)
+    assert {track: match.person for track, match in verdicts.shown.items()} == {1: None}
+
+
+def test_a_walker_in_view_follows_a_change_of_gallery():
+    verdicts = Verdicts(DEFAULTS.matching)
+    verdicts.update(looked({1: SURE}), Ruler("ada"))
+    verdicts.update(looked({}, tracks=(1,)), Ruler("Ada L."))
+    assert verdicts.shown[1].person == "Ada L."
+
+
+def test_a_walker_is_answered_with_the_first_cycle_and_the_name_never_blinks(tmp_path):
+    current, recorder = GalleryWatch(gallery_of(tmp_path, ada=ADA, bo=BO)), Recorder(DEFAULTS.matching)
+    answers = []
+    for frame in named_frames(read_video(ADA), "door", current, DEFAULTS):
+        stories = recorder.see(frame, current.refresh()).stories
+        answers += [(frame.seconds, story.answer) for story in stories.values() if story.answer]
+    seconds, first = answers[0]
+    assert first.walk.cycles == 1
+    assert seconds - first.walk.end <= 0.2  # in the recording's time
+    assert answers[-1][1].walk.cycles > 2
+    shown = [answer.person for _, answer in answers]
+    assert set(shown[shown.index("ada") :]) == {"ada"}
+
+
+def test_a_gallery_that_breaks_names_nobody_until_it_is_back(tmp_path):
+    current = GalleryWatch(gallery := gallery_of(tmp_path, ada=ADA))
+    whole = gallery.path.read_bytes()
+    gallery.path.write_bytes(b"something else" * 100)
+    answer = current.match(walk_in(ADA), DEFAULTS.matching)
+    assert answer.person is None
+    assert "gallery.db" in answer.reason
+    gallery.path.write_bytes(whole)
+    assert current.match(walk_in(ADA), DEFAULTS.matching).person == "ada"
+
+
+def hints_for(flaw, frames, then=0, fps=25):
+    hints, body = Hints(), Silhouette((0, 0, 16, 16), BLANK, flaw, track=1)
+    return [hints.see(Frame(n, n / fps, PICTURE, silhouettes=(body,) * (n < frames))) for n in range(frames + then)]
+
+
+def test_a_fault_is_shown_once_it_lasts_and_stays_to_be_read():
+    assert not any(hints_for(flaws.FEET_OUT, 5, then=20))
+    assert not any(hints_for(flaws.AT_SIDE, 25))
+    shown = hints_for(flaws.FEET_OUT, 25, then=50)
+    assert shown[24] == shown[45] == "feet out of view: step back or aim the camera lower"
+    assert shown[-1] is None
+
+
+def test_the_scene_a_failed_pass_and_a_slow_camera_are_explained():
+    assert Hints().see(Frame(0, 0, PICTURE, hint="learning the background")) == "learning the background"
+    assert "too short" in Hints().see(Frame(0, 3, PICTURE, endings=(Ending(1, 0, 3, "too short"),)))
+    assert "too few frames" in hints_for(None, 10, fps=5)[-1]
+
+
+def sighting(number, clip, timeline, person=None):
+    return Sighting(number, timeline, Match(walk_in(clip), person, None, 1, (), source="door"))
+
+
+def test_enrolment_takes_lone_walks_once_and_saves_those_that_were_seen(tmp_path):
+    gallery, enrolment = gallery_of(tmp_path), Enrolment("ada", Model.builtin())
+    enrolment.offer(sighting(1, ADA, "a"), accompanied=True)
+    assert "two people" in enrolment.notice
+    with pytest.raises(GalleryError, match="no walk of ada"):
+        enrolment.save(gallery, [1])
+    enrolment.offer(sighting(2, ADA, "b"), accompanied=False)
+    enrolment.offer(sighting(3, ADA, "b"), accompanied=False)
+    assert "repeating" in enrolment.notice
+    enrolment.offer(sighting(4, BO, "c"), accompanied=False)
+    assert [walk.id for walk in enrolment.walks] == [2, 4]
+    assert not gallery.path.exists()
+    assert enrolment.save(gallery, [2]) == 1
+    (stored,) = gallery.people()["ada"]
+    assert np.array_equal(gallery.gei(stored), walk_in(ADA).gei)
+
+
+def test_a_doubtful_walk_is_marked_and_stays_discarded():
+    enrolment = Enrolment("ada", Model.builtin())
+    odd = sighting(3, BO, "c")
+    odd = odd._replace(match=replace(odd.match, walk=replace(odd.match.walk, gei=odd.match.walk.gei[::-1].copy())))
+    for one in (sighting(1, ADA, "a", "ada"), sighting(2, ADA, "b", "bo"), odd):
+        enrolment.offer(one, accompanied=False)
+    assert [*map(enrolment.doubt, enrolment.walks)] == [None, "looks like bo", "unlike the others"]
+    enrolment.discard(3)
+    enrolment.offer(odd._replace(id=4), accompanied=False)
+    assert [walk.id for walk in enrolment.walks] == [1, 2]
