@@ -10,13 +10,17 @@ from msgspec.structs import replace
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import GalleryError
+from gaitpipe.live import commands
 from gaitpipe.live.chain import GalleryWatch, named_frames
 from gaitpipe.live.enrolling import Enrolment, Sighting
 from gaitpipe.live.hints import Hints
 from gaitpipe.live.moments import Recorder
+from gaitpipe.live.session import Session
 from gaitpipe.live.verdicts import Verdicts
 from gaitpipe.recognition.model import Model
 from gaitpipe.records import Candidate, Ending, Frame, Match, Picture, Silhouette, Walk
+from gaitpipe.simulation.scenes import Scene
+from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.video import read_video
 
 BLANK = np.zeros((16, 16), np.uint8)
@@ -161,3 +165,29 @@ def test_a_doubtful_walk_is_marked_and_stays_discarded():
     enrolment.discard(3)
     enrolment.offer(odd._replace(id=4), accompanied=False)
     assert [walk.id for walk in enrolment.walks] == [1, 2]
+
+
+def enrolling(folder):
+    session = Session("browser", gallery_of(folder), DEFAULTS)
+    session.obey(commands.Enroll("ada"))
+    return session
+
+
+def test_a_bystander_does_not_hold_up_an_enrolment(tmp_path):
+    session, counts = enrolling(tmp_path), []
+    scene = Scene((passing(1), Walker.at(2, (3.5, 10), start=1.5).stand(8)), seconds=9)
+
+    def take():
+        for frame in scene.frames():
+            yield frame
+            counts.append((len(session.moment.frame.tracks), len(session.enrolment.walks)))
+
+    session.follow(take(), "door", 0)
+    assert (1, 1) in counts
+
+
+def test_two_who_walk_at_once_are_listed_and_not_enrolled(tmp_path):
+    session = enrolling(tmp_path)
+    session.follow(Scene((passing(1), passing(2, start=2.5))).frames(), "door", 0)
+    assert (len(session.recent), session.enrolment.walks) == (2, [])
+    assert "two people" in session.enrolment.notice

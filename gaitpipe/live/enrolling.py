@@ -36,7 +36,7 @@ class Enrolment:
     def offer(self, sighting: Sighting, accompanied: bool) -> None:
         """Take a walk, unless someone else walked at the same time or it is a replay of one that was offered."""
         if accompanied:
-            self.notice = "two people walked at once, so neither was taken; walk one at a time"
+            self.notice = "two people walked at once, so that walk was not taken; walk one at a time"
         elif any(map(sighting.overlaps, self.walks + self._refused)):
             self.notice = "the recording is repeating a walk, which counts only once"
         elif len(self.walks) >= MOST_WALKS:

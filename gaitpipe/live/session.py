@@ -20,7 +20,7 @@ from gaitpipe.live.moments import Moment, Recorder
 from gaitpipe.live.newest import Newest
 from gaitpipe.recognition.gallery import Gallery
 from gaitpipe.records import Frame, Match, Walk
-from gaitpipe.stages.naming import overlap
+from gaitpipe.stages.naming import keep_names_apart, overlap
 
 RECENT_WALKS = 12
 
@@ -51,6 +51,7 @@ class Session:
         self.enrolment: Enrolment | None = None
         self.current = GalleryWatch(gallery)
         self.people: dict[str, tuple[int, ...]] = {}
+        self._owners: dict[int, str] = {}
         self._listed: object = None
         self._ids = count(1)
         self.refresh()
@@ -66,26 +67,43 @@ class Session:
     def follow(self, take: Iterable[Frame], source: str, timeline: object) -> None:
         """Run one take through the chain. Takes that share a `timeline` are on one clock."""
         recorder = Recorder(self.settings.matching)
-        finished: deque[Walk] = deque(maxlen=128)
+        finished: deque[Match] = deque(maxlen=128)
         for frame in named_frames(take, source, self.current, self.settings):
-            finished.extend(frame.walks)
+            dropped = self.feed.dropped + self.uploads.dropped
+            moment = recorder.see(frame, self.current.matcher, self.feed.shot, dropped)
             if not frame.closing:
-                dropped = self.feed.dropped + self.uploads.dropped
-                self.moment = recorder.see(frame, self.current.matcher, self.feed.shot, dropped)
+                self.moment = moment
                 self._notify()
+            # A walk is listed as it ends. Its name is settled only when the others have left, which a bystander delays.
+            for walk in frame.walks:
+                answer = replace(self.current.match(walk, self.settings.matching), source=source)
+                in_view = [story.answer for story in moment.stories.values() if story.answer]
+                company = [one for one in (*finished, *in_view) if _together(walk, one.walk)]
+                finished.append(answer)
+                self._list(Sighting(next(self._ids), timeline, keep_names_apart([answer, *company])[0]), company)
             for match in frame.matches:
-                accompanied = any(walk.track != match.walk.track and overlap(walk, match.walk) for walk in finished)
-                with self.lock:
-                    self.recent.appendleft(sighting := Sighting(next(self._ids), timeline, match))
-                    if self.enrolment:
-                        self.enrolment.offer(sighting, accompanied)
-                    self.touch()
+                self._settle(match)
                 self._on_match(match)
+
+    def _list(self, sighting: Sighting, company: list[Match]) -> None:
+        with self.lock:
+            self.recent.appendleft(sighting)
+            if self.enrolment:
+                self.enrolment.offer(sighting, accompanied=bool(company))
+        self.refresh()
+        self.touch()
+
+    def _settle(self, match: Match) -> None:
+        with self.lock:
+            for place, sighting in enumerate(list(self.recent)):
+                if sighting.match.walk is match.walk:
+                    self.recent[place] = self._renamed(sighting._replace(match=match))
+        self.touch()
 
     def refresh(self) -> None:
         """Take up what has changed outside: the gallery's file, and the cameras that are plugged in."""
-        listed = self.current.refresh(), self.current.problem
         with self.lock:
+            listed = self.current.refresh(), self.current.problem
             if self.choices.refresh():
                 self.touch()
             if listed != self._listed:
@@ -94,25 +112,21 @@ class Session:
                 except GaitpipeError:  # `current.problem` says so, now or at the next refresh
                     self.people = {}
                 self._listed = listed
-                self._follow_names()
+                self._owners = {walk_id: name for name, walk_ids in self.people.items() for walk_id in walk_ids}
+                self.recent = deque(map(self._renamed, self.recent), RECENT_WALKS)
+                if self.enrolment:
+                    self.enrolment.walks = [*map(self._renamed, self.enrolment.walks)]
                 self.touch()
 
-    def _follow_names(self) -> None:
-        """Earlier answers take up new names, and keep nothing of a person who was removed."""
-        owners = {walk_id: name for name, walk_ids in self.people.items() for walk_id in walk_ids}
-
-        def renamed(sighting: Sighting) -> Sighting:
-            old = sighting.match
-            kept = [candidate for candidate in old.candidates if candidate.walk_id in owners]
-            names = {candidate.person: owners[candidate.walk_id] for candidate in kept}
-            person = names.get(old.person) if old.person else None
-            reason = "the match has since left the gallery" if old.person and not person else old.reason
-            candidates = tuple(replace(candidate, person=names[candidate.person]) for candidate in kept)
-            return sighting._replace(match=replace(old, person=person, candidates=candidates, reason=reason))
-
-        self.recent = deque(map(renamed, self.recent), RECENT_WALKS)
-        if self.enrolment:
-            self.enrolment.walks = [*map(renamed, self.enrolment.walks)]
+    def _renamed(self, sighting: Sighting) -> Sighting:
+        """An earlier answer takes up new names, and keeps nothing of a person who was removed."""
+        old = sighting.match
+        kept = [candidate for candidate in old.candidates if candidate.walk_id in self._owners]
+        names = {candidate.person: self._owners[candidate.walk_id] for candidate in kept}
+        person = names.get(old.person) if old.person else None
+        reason = "the match has since left the gallery" if old.person and not person else old.reason
+        candidates = tuple(replace(candidate, person=names[candidate.person]) for candidate in kept)
+        return sighting._replace(match=replace(old, person=person, candidates=candidates, reason=reason))
 
     def obey(self, command: commands.Command) -> str | None:
         """Carry out a command and say what was done, or raise a GaitpipeError."""
@@ -163,3 +177,7 @@ class Session:
     def _notify(self) -> None:
         for listener in list(self.listeners):
             listener()
+
+
+def _together(walk: Walk, other: Walk) -> bool:
+    return walk.track != other.track and overlap(walk, other)
