@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gaitpipe import flaws
 from gaitpipe.records import Frame, Patch, Silhouette
-from gaitpipe.stages.silhouettes import bodies, flaw_of
+from gaitpipe.stages.silhouettes import bodies, flaw_of, has_head
 
 PROVEN_SIGHTINGS = 4  # with fewer, a track may be a stray piece and says nothing about other silhouettes
 PATH_SECONDS = 0.6
@@ -40,6 +40,8 @@ class Track:
                 checked = _hidden(body) if behind_something else _fitted(body, frame, crown, soles)
             if body.flaw is None:
                 lift = frame.camera_xy[1]
+                if checked.flaw is None and checked.xyxy[1] > top + 0.12 * len(checked.mask) and has_head(checked.mask):
+                    top, area = checked.xyxy[1], cv2.countNonZero(checked.mask)  # what was cut off was no head
                 self._shapes.append((now, top - lift, bottom - lift, area / (bottom - top) ** 2))
         if not behind_something:  # else they coast on: the part that shows is not where they are
             left, top, right, bottom = checked.xyxy
@@ -84,10 +86,11 @@ def _fitted(body: Silhouette, frame: Frame, crown: float, soles: float) -> Silho
         return _hidden(body)
     first = round(crown) if top < crown - margin else top
     last = round(soles) if bottom > soles + 1.5 * margin else bottom
-    if (first, last) == (top, bottom):
-        return body
+    if (first == top) == (last == bottom):
+        return body  # if both ends have grown, the walker has come nearer
     pieces = bodies(Patch((left, first, right, last), body.mask[first - top : last - top]), (last - first) * 9 // 10)
-    if len(pieces) != 1 or cv2.countNonZero(pieces[0][1]) < 0.8 * cv2.countNonZero(body.mask):
+    least = 0.97 if body.flaw == flaws.FEET_OUT else 0.7
+    if len(pieces) != 1 or cv2.countNonZero(pieces[0][1]) < least * cv2.countNonZero(body.mask):
         return _hidden(body)
     return Silhouette(*pieces[0], flaw_of(*pieces[0], frame, 0))
 

@@ -64,12 +64,12 @@ def _groups(outlines: Iterable[Image]) -> list[tuple[Box, list[Image]]]:
     waiting = sorted(waiting, key=itemgetter(0), reverse=True)[:MOST_PIECES]
     groups = []
     while waiting:
-        largest, box, first = waiting.pop(0)
-        members, total, grown = [first], largest, True
+        largest, core, first = waiting.pop(0)
+        box, members, total, grown = core, [first], largest, True
         while grown:
             others = []
             for area, piece, outline in waiting:
-                if _belongs(piece, box, area / total):
+                if _belongs(piece, (core[0], box[1], core[2], box[3]), area / total):
                     box, total = enclosing(box, piece), total + area
                     members.append(outline)
                 else:
@@ -104,11 +104,18 @@ def _belongs(piece: Box, body: Box, share: float) -> bool:
         return False  # a speck must not change the body's height
     off_centre = abs(piece[0] + piece[2] - body[0] - body[2]) / 2
     if piece[3] <= body[1]:
-        return beside < 0 and apart < 0.14 * height and off_centre < 0.15 * height
+        head_or_trunk = max(piece_width, piece_height) < 0.22 * height or (share > 0.4 and piece_width < 0.45 * height)
+        return head_or_trunk and beside < 0 and apart < 0.14 * height and off_centre < 0.15 * height
     if piece_height > 0.6 * height:
         return beside < -0.5 * min(piece_width, body[2] - body[0])  # else it is the next person
     is_low = piece[3] > body[3] - 0.3 * height
     return off_centre < 0.36 * height and beside < (0.2 if is_low else 0.04) * height and apart < 0.22 * height
+
+
+def has_head(mask: Image) -> bool:
+    """Whether the top of a tightly cropped mask is narrower than the chest below it."""
+    eighth = max(len(mask) // 8, 1)
+    return bool(np.count_nonzero(mask[:eighth]) < 0.9 * np.count_nonzero(mask[2 * eighth : 3 * eighth]))
 
 
 def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> str | None:

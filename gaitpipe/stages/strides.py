@@ -50,8 +50,8 @@ def looks_like_walking(samples: Sequence[Sample], heading: complex) -> bool:
         return False
     if abs(heading.real) > CROSSING:
         return bool(shin_change > 0.4)
-    has_head = widths[head].mean() < 0.8 * trunk_width
-    return bool(has_head and trunk_width > 0.12 * ROWS and trunk_change < 0.33 and shin_change > 0.15)
+    has_head = widths[head].mean() < 0.75 * trunk_width
+    return bool(has_head and trunk_width > 0.12 * ROWS and trunk_change < 0.33 and shin_change > 0.1)
 
 
 def heading_of(samples: Sequence[Sample], stride_seconds: float, focal_pixels: float) -> complex | None:

@@ -1,5 +1,7 @@
 """Tell a thing that has left the background from one that has come in front of it."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -9,7 +11,7 @@ from gaitpipe.stages.background.segmentation import kernel
 MARGIN = 1.35  # times sharper that the outline must be in the background
 
 
-def without_ghosts(background: list[Image], planes: list[Image], patches: tuple[Patch, ...]) -> list[Image]:
+def without_ghosts(background: list[Image], planes: list[Image], patches: Iterable[Patch]) -> list[Image]:
     """The background, with the frame's own pixels wherever something has left it."""
     result = background
     for patch in patches:

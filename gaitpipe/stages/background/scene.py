@@ -12,8 +12,8 @@ from gaitpipe.stages.background.backdrop import Backdrop
 from gaitpipe.stages.background.exposure import relit
 from gaitpipe.stages.background.ghosts import without_ghosts
 from gaitpipe.stages.background.motion import Grid, change_between
-from gaitpipe.stages.background.segmentation import segment
-from gaitpipe.stages.silhouettes import bodies
+from gaitpipe.stages.background.segmentation import kernel, segment
+from gaitpipe.stages.silhouettes import bodies, has_head
 
 UPDATE_SECONDS = 0.4
 UPDATE_SHARE = 0.25
@@ -81,7 +81,10 @@ class Scene:
         return change_between(small, self.backdrop.small)
 
     def _patches(self, planes: list[Image], boxes: list[Box]) -> tuple[Patch, ...]:
-        return tuple([Patch(box, segment(planes, self.backdrop.planes, self.grid.tolerance, box)) for box in boxes])
+        """Segment each box, and keep those in which anything stands up: an edge of sunlight or flicker lies flat."""
+        upright = kernel(1, self.grid.least_height // 3)
+        patches = [Patch(box, segment(planes, self.backdrop.planes, self.grid.tolerance, box)) for box in boxes]
+        return tuple([patch for patch in patches if cv2.countNonZero(cv2.erode(patch.mask, upright))])
 
     def _watch_panning(self, now: float) -> None:
         self._camera_path.append((now, self.backdrop.camera_xy))
@@ -105,10 +108,11 @@ class Scene:
                     guarded.append(self.grid.even(box[0] - across, box[1] - down, box[2] + across, box[3] + down))
                     if person:
                         people.append(guarded[-1])
+        # A ghost stays where it is, so nothing that is passing can be mistaken for one.
+        still = [patch for patch in patches if (self._age[self.grid.cells(patch.xyxy)] > 1.5 * UPDATE_SECONDS).any()]
+        behind = without_ghosts(self.backdrop.planes, planes, still)
         blended = []
-        for plane, old, step in zip(
-            planes, without_ghosts(self.backdrop.planes, planes, patches), (1, 2, 2), strict=False
-        ):
+        for plane, old, step in zip(planes, behind, (1, 2, 2), strict=False):
             blended.append(cv2.addWeighted(plane, UPDATE_SHARE, old, 1 - UPDATE_SHARE, 0))
             for left, top, right, bottom in guarded:
                 kept = np.s_[top // step : bottom // step, left // step : right // step]
@@ -120,6 +124,4 @@ class Scene:
 def _is_like_a_person(mask: Image) -> bool:
     """Upright, and narrower at the head than at the chest: not a screen, a door or a parked car."""
     height, width = mask.shape
-    eighth = max(height // 8, 1)
-    head, chest = np.count_nonzero(mask[:eighth]), np.count_nonzero(mask[2 * eighth : 3 * eighth])
-    return bool(height > 1.1 * width and head < 0.9 * chest and cv2.countNonZero(mask) > 0.07 * height**2)
+    return height > 1.1 * width and has_head(mask) and cv2.countNonZero(mask) > 0.07 * height**2

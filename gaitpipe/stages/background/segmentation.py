@@ -11,10 +11,11 @@ FINEST_ROWS = 220  # a higher box is segmented at half size, which is still abou
 LEAST_CHANGE = 7  # levels
 NOISE_MARGIN = 4.0  # times the change that three in ten pixels of the box stay under
 ROW_SHARE = 0.35  # of the strongest change in its rows, which a pixel needs: a shadow is fainter than who casts it
-LEG_SHARE = 0.4  # of the thighs' change, which lower pixels need: so is a reflection in the floor
+LEG_SHARE = 0.4  # of the thighs' change, which lower pixels need, as reflections are faint; the same above the head
 SHADOW_DEPTH = 0.28  # of the background's brightness; a greater change needs neither share
 EDGE_SHARE = 0.45  # of the nearby peak, where an outline is drawn: blur spreads a strong contrast further
 
+_LANDMARKS = np.array([0.007, 0.03, 0.55, 0.68, 0.82])
 _DIFFERENCES = np.arange(256) - 128
 _LIGHT_CHANGE = np.rint(np.where(_DIFFERENCES > 0, 1.3, -1) * _DIFFERENCES).astype(np.uint8)  # no shadow brightens
 
@@ -55,9 +56,12 @@ def _body(change: Image, shadow: Image, tolerance: Image) -> Image:
 
     # The level that each pixel must pass.
     strongest = cv2.blur(cv2.erode(change, kernel(3, 3)).max(axis=1)[None], (rows // 10 | 1, 1))[0]
-    thighs = sorted(strongest[rows * 4 // 10 : rows * 7 // 10 + 1].tolist())
+    running = strongest.cumsum()  # the body is placed by its contrast, as a reflection may double the box's height
+    crown, face, hips, low, knees = running.searchsorted(running[-1] * _LANDMARKS).tolist()
+    thighs = sorted(strongest[hips : knees + 1].tolist())
     by_row = strongest * np.float32(ROW_SHARE)
-    lower = by_row[rows * 6 // 10 :]
+    by_row[:crown] = LEG_SHARE * strongest.item(face)
+    lower = by_row[low:]
     np.maximum(lower, LEG_SHARE * thighs[len(thighs) // 2], out=lower)
     level = np.minimum(shadow, by_row.astype(np.uint8)[:, None])
     np.maximum(level, np.full((rows, 1), min(floor, 255), np.uint8), out=level)
