@@ -107,7 +107,7 @@ class DirectLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         check_is_fitted(self)
         samples = validate_data(self, X, dtype=KEPT_DTYPES, reset=False)
         dtype = _working_dtype(samples)
-        used = _columns(self.projection_.any(axis=1))
+        used = _columns(np.count_nonzero(self.projection_, axis=1) > 0)
         mean, projection = (_take(array, used, 0).astype(dtype) for array in (self.mean_, self.projection_))
         projected = np.empty((len(samples), projection.shape[1]), dtype)
         for rows in _chunks(*samples.shape):
