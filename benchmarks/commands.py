@@ -79,6 +79,6 @@ class Inputs:
                 copy.write_bytes(self.paths["gallery"].read_bytes())
             filled = [word.format(new=new, copy=copy, **self.paths) for word in words.split()]
             command = [sys.executable, "-m", "gaitpipe", *filled]
-            return least_seconds(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True), 1)
+            return least_seconds(lambda: subprocess.run(command, capture_output=True, check=True), 1)
 
         return min(once() for _ in range(repeats))

@@ -161,7 +161,7 @@ def test_a_gallery_is_renamed_exported_moved_to_a_model_and_emptied():
         ("identify empty.mp4 --gallery empty.mp4", "not a gaitpipe gallery"),
         ("identify --csv twins.mp4 empty.mp4", "is no .csv file"),
         ("identify empty.mp4 --csv empty.mp4/out.csv", "cannot write"),
-        ("identify empty.mp4 --annotate empty.mp4", "cannot make the folder"),
+        ("identify empty.mp4 --annotate empty.mp4", "cannot write in the folder"),
         (f"identify empty.mp4 --csv {'x' * 300}.csv", "File name too long"),
         ("enroll empty.mp4", "say who and where"),
         ("enroll eve --from geis", "--from takes its names"),

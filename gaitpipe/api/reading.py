@@ -29,16 +29,19 @@ def lone_recording(items: Found) -> Input | None:
     return items[0] if len(items) == 1 and isinstance(items[0], Input) and items[0].kind != "gei" else None
 
 
+def seconds_to_read(item: Input, settings: Settings) -> int | None:
+    """The length of the part that was asked for, as far as a header tells it."""
+    stated = video_seconds(item.path) if item.path.is_file() else None
+    length = min(stated or math.inf, settings.input.end_seconds or math.inf) - settings.input.start_seconds
+    return math.ceil(length) if 0 < length < math.inf else None
+
+
 def played(item: Input, settings: Settings, notify: Notify, progress: Progress) -> Generator[Frame, None, None]:
     """The chain's records for one recording. What goes wrong with it is told to `notify`, and ends the stream."""
     why, walked, shown = WhyNoWalk(), False, 0
     start = settings.input.start_seconds
     try:
-        length = (
-            min((item.path.is_file() and video_seconds(item.path)) or math.inf, settings.input.end_seconds or math.inf)
-            - start
-        )
-        total = math.ceil(length) if 0 < length < math.inf else None
+        total = seconds_to_read(item, settings)
         with progress(total, "s") as advance, closing(trace(item, settings)) as frames:
             for frame in frames:
                 why.see(frame)

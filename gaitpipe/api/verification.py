@@ -54,9 +54,9 @@ def try_verify(
         if len(items) > 1:
             raise InputError(f"{os.fspath(path)} holds {len(items):,} inputs; verify compares one with one")
     longest = []
-    for items, track in zip(pair, tracks, strict=True):
-        (walks,) = walks_by_input(items, settings, notify, progress)
-        if walks := one_persons(walks, items[0].source, {track} if track else set(), model, notify):
+    both = [*pair[0], *pair[1]]
+    for walks, item, track in zip(walks_by_input(both, settings, notify, progress), both, tracks, strict=True):
+        if walks := one_persons(walks, item.source, {track} if track else set(), model, notify):
             longest.append(max(walks, key=lambda walk: (walk.cycles or 0, walk.quality or 0)))
     if len(longest) < 2:
         return None
