@@ -28,7 +28,7 @@ def process(
     try:
         stream = take_masks(frames) if masks else subtract_background(frames, settings, live=live)
         stream = track(extract_silhouettes(stream, settings))
-        yield from average(detect_cycles(align(stream), settings, must_travel=not masks))
+        yield from average(detect_cycles(align(stream), settings, masks=masks))
     finally:
         if isinstance(frames, Generator):
             frames.close()

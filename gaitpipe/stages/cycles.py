@@ -34,11 +34,12 @@ NO_RHYTHM = "something moved without the rhythm of walking; film someone walking
 
 
 def detect_cycles(
-    frames: Iterable[Frame], settings: Settings = DEFAULTS, *, must_travel: bool = True
+    frames: Iterable[Frame], settings: Settings = DEFAULTS, *, masks: bool = False
 ) -> Generator[Frame, None, None]:
     """Add each silhouette's `signal`, the `cycles` as they are completed, and the `endings` of passes.
 
-    Stored silhouettes are often centred already or filmed on a treadmill, so for them `must_travel` is off.
+    `masks` says that these are stored silhouettes. They are known to be of walkers, and are often centred already or
+    filmed on a treadmill, so only their rhythm is asked for.
     """
     walkers: dict[int, _Walker] = {}
     for frame in frames:
@@ -50,7 +51,7 @@ def detect_cycles(
         for body in frame.silhouettes:
             if body.track is not None:
                 if body.track not in walkers:
-                    walkers[body.track] = _Walker(body.track, frame, settings.cycles, must_travel)
+                    walkers[body.track] = _Walker(body.track, frame, settings.cycles, masks)
                 body = walkers[body.track].see(body, frame, events)
             bodies.append(body)
         for number in [number for number in walkers if number not in frame.tracks]:
@@ -65,8 +66,8 @@ def detect_cycles(
 class _Walker:
     """The last few seconds of one track, and the pass that it is on."""
 
-    def __init__(self, track: int, frame: Frame, settings: CycleSettings, must_travel: bool) -> None:
-        self.track, self.settings, self.must_travel = track, settings, must_travel
+    def __init__(self, track: int, frame: Frame, settings: CycleSettings, masks: bool) -> None:
+        self.track, self.settings, self.masks = track, settings, masks
         self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
         self.samples: list[Sample] = []
         self.appeared = self.last_seen = frame.seconds
@@ -74,7 +75,7 @@ class _Walker:
         self.obstacle: str | None = None
         self.walked = False
         self.cursor = self.due = frame.seconds  # where the next cycle begins, and when to look for it
-        self.first: Cycle | None = None
+        self.on_a_pass = False
         self.last_end = 0.0
         self.heading = 0j
         self.rhythms = np.zeros(3)  # sums of weight, stride and quality over the pass
@@ -82,13 +83,13 @@ class _Walker:
     def see(self, body: Silhouette, frame: Frame, events: list[Cycle | Ending]) -> Silhouette:
         self.last_seen = now = frame.seconds
         self.flaws[body.flaw] += 1
-        if self.first and now - self.last_end > PAUSE_SECONDS:
+        if self.on_a_pass and now - self.last_end > PAUSE_SECONDS:
             self._end_pass(events)
         if body.aligned is None:
             return body
         small = sketch(body.aligned)
         x = body.xyxy[0] + upper_centroid(body.mask) - frame.camera_xy[0]
-        if not self.samples or self.samples[-1].seconds < self.cursor - 0.2:
+        if not self.samples:
             self.cursor = now
             self.due = now + max(self.settings.shortest_stride_seconds, 0.5)
         crown, spread = body.xyxy[1] - frame.camera_xy[1], leg_spread(small)
@@ -102,7 +103,7 @@ class _Walker:
     def leave(self, events: list[Cycle | Ending]) -> None:
         if len(self.samples) > 1:
             self._look(events, leaving=True)
-        if self.first:
+        if self.on_a_pass:
             self._end_pass(events, left=True)
         elif not self.walked:
             events.append(Ending(self.track, self.appeared, self.last_seen, self._reason()))
@@ -122,9 +123,9 @@ class _Walker:
         seen_until = now + (now - self.samples[0].seconds) / (len(self.samples) - 1)
         while self.cursor + stride <= seen_until:
             self.cursor += stride if self._take(self.cursor, self.cursor + stride, rhythm, events) else stride / 6
-        if leaving and not self.first and seen_until - self.cursor >= LEAST_SHARE * stride:
+        if leaving and not self.on_a_pass and seen_until - self.cursor >= LEAST_SHARE * stride:
             self._take(self.cursor, now + 1e-6, rhythm, events)
-        if self.first:
+        if self.on_a_pass:
             self.due = max(self.due, self.cursor + stride)
 
     def _rhythm(self) -> Rhythm | None:
@@ -139,9 +140,9 @@ class _Walker:
         if found is None:
             return False
         cycle, heading = found
-        if self.first and opposed(heading, self.heading):
+        if self.on_a_pass and opposed(heading, self.heading):
             self._end_pass(events, turned=True)
-        self.first, self.last_end, self.walked = self.first or cycle, end, True
+        self.on_a_pass, self.last_end, self.walked = True, end, True
         self.heading = heading + self.heading / 2
         self._count(rhythm)
         events.append(cycle)
@@ -155,11 +156,11 @@ class _Walker:
         times = tuple(sample.seconds for sample in within)
         if not covers_a_step(times, stride) or (heading := heading_of(within, stride, self.focal_pixels)) is None:
             return None
-        if self.must_travel and abs(heading) < LEAST_TRAVEL:
+        if not self.masks and abs(heading) < LEAST_TRAVEL:
             self.obstacle = ON_THE_SPOT
             return None
         faint = abs(heading.real) < CROSSING and rhythm.quality < LEAST_QUALITY_IN_PLACE
-        if faint or not looks_like_walking(within, heading):
+        if faint or (not self.masks and not looks_like_walking(within, heading)):
             self.obstacle = self.obstacle or NO_RHYTHM
             return None
         silhouettes = tuple(sample.aligned for sample in within)
@@ -170,7 +171,6 @@ class _Walker:
         self.rhythms += weight * np.array([1, rhythm.stride_seconds, rhythm.quality])
 
     def _end_pass(self, events: list[Cycle | Ending], *, turned: bool = False, left: bool = False) -> None:
-        assert self.first
         remainder, end = None, self.last_end
         now = self.samples[-1].seconds
         if not turned and end < now < end + self.settings.longest_stride_seconds and (rhythm := self._rhythm()):
@@ -184,7 +184,7 @@ class _Walker:
         )
         self.appeared = end
         self.samples = [sample for sample in self.samples if sample.seconds >= end] or self.samples[-1:]
-        self.first, self.heading, self.rhythms = None, 0j, np.zeros(3)
+        self.on_a_pass, self.heading, self.rhythms = False, 0j, np.zeros(3)
         self.cursor = max(self.cursor, end)
 
     def _reason(self) -> str:

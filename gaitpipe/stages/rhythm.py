@@ -109,6 +109,11 @@ def find_rhythm(
     if best == 0 or not (repeats[best] > 1.4 or has_steps or sways):
         repeated = int((score * (repeats > 3)).argmax())
         best = _summit(sharp, repeated) if repeats[repeated] > 3 and score[repeated] > 0.3 * score.max() else 0
+    if repeats[best] < 1 and times[-1] - times[0] < 1.8:  # a first stride's sway can pass for a slow one's step
+        steps, usual = bobbing[PER_OCTAVE:], (strides > 0.8) & (strides < 1.4)
+        early = _summit(steps, int((steps * usual).argmax()))
+        if usual[early] and steps[early] > 0.2 and at_stride[:, early].sum() > 0.3:
+            best, sharp = early, steps
     if not 0 < best < len(score) - 1:
         return None
     before, peak, after = sharp[best - 1 : best + 2].tolist()

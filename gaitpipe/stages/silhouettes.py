@@ -36,6 +36,9 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
             for patch in frame.patches
             for xyxy, mask in bodies(patch, least_height // 2)
         ]
+        if frame.background is None and len(found) > 1:  # stored masks show one subject, and the noise of their making
+            areas = [cv2.countNonZero(body.mask) for body in found]
+            found = [body for body, area in zip(found, areas, strict=True) if area > 0.3 * max(areas)]
         yield replace(frame, silhouettes=tuple(found))
 
 
@@ -104,8 +107,13 @@ def _belongs(piece: Box, body: Box, share: float) -> bool:
         return False  # a speck must not change the body's height
     off_centre = abs(piece[0] + piece[2] - body[0] - body[2]) / 2
     if piece[3] <= body[1]:
-        head_or_trunk = max(piece_width, piece_height) < 0.22 * height or (share > 0.4 and piece_width < 0.45 * height)
-        return head_or_trunk and beside < 0 and apart < 0.14 * height and off_centre < 0.15 * height
+        head_or_trunk = max(piece_width, piece_height) < 0.25 * height or (share > 0.4 and piece_width < 0.45 * height)
+        return (
+            head_or_trunk
+            and beside < 0
+            and apart < (0.2 if share > 0.06 else 0.1) * height
+            and off_centre < 0.15 * height
+        )
     if piece_height > 0.6 * height:
         return beside < -0.5 * min(piece_width, body[2] - body[0])  # else it is the next person
     is_low = piece[3] > body[3] - 0.3 * height

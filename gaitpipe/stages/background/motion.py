@@ -52,7 +52,15 @@ class Grid:
                     boxes.remove(other)
                     box = enclosing(box, other)
             boxes.append(box)
-        return [box for box in boxes if box[3] - box[1] >= 0.75 * self.least_height]
+        boxes = [box for box in boxes if box[3] - box[1] >= 0.75 * self.least_height]
+        return [self._widened(boxes[0])] if len(boxes) == 1 else boxes
+
+    def _widened(self, box: Box) -> Box:
+        """OpenCV's filters take up to twice as long on rows that are no multiple of 16 pixels."""
+        left, top, right, bottom = box
+        width = min(right - left + 15 & ~15, self.columns)
+        left = min(left, self.columns - width)
+        return left, top, left + width, bottom
 
     def even(self, left: float, top: float, right: float, bottom: float) -> Box:
         """The box within the picture, with even corners so that it fits the chroma planes."""

@@ -73,7 +73,8 @@ def _body(change: Image, shadow: Image, tolerance: Image) -> Image:
     sharp = cv2.compare(cv2.addWeighted(peak, 2.2, change, -2.2, 0), level, cv2.CMP_GT)
     sharp |= cv2.compare(change, cv2.add(shadow, shadow), cv2.CMP_GT)
     mask &= cv2.morphologyEx(sharp, cv2.MORPH_CLOSE, kernel(rows // 5, rows // 16))
-    return cv2.medianBlur(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel(1, max(3, rows // 33))), 3)
+    mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel(1, max(3, rows // 33)))
+    return cv2.threshold(cv2.blur(mask, (3, 3)), 127, 255, cv2.THRESH_BINARY)[1]  # a median, several times as fast
 
 
 def _erase_ground_shadows(mask: Image) -> None:
