@@ -50,7 +50,9 @@ def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
         if bottom - top < least_height:
             continue
         mask = patch.mask[top:bottom, left:right]
-        own = cv2.drawContours(np.zeros(mask.shape, np.uint8), members, -1, (255,), cv2.FILLED, offset=(-left, -top))
+        own: Image = cv2.drawContours(
+            np.zeros(mask.shape, np.uint8), members, -1, (255,), cv2.FILLED, offset=(-left, -top)
+        )
         hips = len(own) * 11 // 20
         own[hips:] &= mask[hips:]  # a hole in the trunk is a fault, but one between the legs is real
         x, y = patch.xyxy[:2]
@@ -69,10 +71,15 @@ def _groups(outlines: Iterable[Image]) -> list[tuple[Box, list[Image]]]:
     while waiting:
         largest, core, first = waiting.pop(0)
         box, members, total, grown = core, [first], largest, True
+        rivals = [
+            other for area, other, _ in waiting if area > largest / 2 and other[1] < core[3] and core[1] < other[3]
+        ]
         while grown:
             others = []
             for area, piece, outline in waiting:
-                if _belongs(piece, (core[0], box[1], core[2], box[3]), area / total):
+                if _belongs(piece, (core[0], box[1], core[2], box[3]), area / total) and all(
+                    _off_centre(piece, core) <= _off_centre(piece, rival) for rival in rivals if rival is not piece
+                ):
                     box, total = enclosing(box, piece), total + area
                     members.append(outline)
                 else:
@@ -97,6 +104,10 @@ def enclosing(a: Box, b: Box) -> Box:
     return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
 
 
+def _off_centre(a: Box, b: Box) -> float:
+    return abs(a[0] + a[2] - b[0] - b[2]) / 2
+
+
 def _belongs(piece: Box, body: Box, share: float) -> bool:
     """Whether a piece, with this share of the body's area, lies where its head, an arm or a leg would."""
     height = max(body[3], piece[3]) - min(body[1], piece[1])
@@ -105,7 +116,7 @@ def _belongs(piece: Box, body: Box, share: float) -> bool:
     apart = max(piece[1] - body[3], body[1] - piece[3])
     if (piece[1] < body[1] and share < 0.025) or (piece[3] > body[3] and share < 0.01):
         return False  # a speck must not change the body's height
-    off_centre = abs(piece[0] + piece[2] - body[0] - body[2]) / 2
+    off_centre = _off_centre(piece, body)
     if piece[3] <= body[1]:
         head_or_trunk = max(piece_width, piece_height) < 0.25 * height or (share > 0.4 and piece_width < 0.45 * height)
         return (

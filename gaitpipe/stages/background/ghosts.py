@@ -34,7 +34,7 @@ def _ghost_mask(luma: Image, background: Image, patch: Patch) -> Image | None:
     ghosts = []
     for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
         if len(outline) >= 12:
-            along = outline[:, 0, 1], outline[:, 0, 0]
+            along = tuple(np.asarray(outline, np.intp)[:, 0, ::-1].T)
             if before[along].sum() > MARGIN * now[along].sum():
                 ghosts.append(outline)
     if not ghosts:

@@ -31,13 +31,13 @@ def learn_scene(frames: Sequence[Frame], settings: Settings) -> Scene:
         if np.mean(cv2.absdiff(planes[0][::8, ::8], first[0][::8, ::8]) > 25) > 0.6:
             break  # a cut
         samples.append(planes)
-    scene = Scene([_median(list(same)) for same in zip(*samples, strict=True)], settings)
+    scene = Scene([pixel_median(list(same)) for same in zip(*samples, strict=True)], settings)
     if len(samples) > 2:
         scene.study(samples)
     return scene
 
 
-def _median(images: list[Image]) -> Image:
+def pixel_median(images: list[Image]) -> Image:
     """Each pixel's median, by sifting out the largest until the middle one is next: far faster than sorting."""
     for _ in range(len(images) // 2 + 1):
         largest = images.pop()

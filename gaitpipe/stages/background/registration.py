@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from gaitpipe.records import Image
 
-Motion = NDArray[np.float64]
+Motion = NDArray[np.floating]
 """A 3 × 3 homography from the background's pixels to the frame's."""
 
 STILL: Motion = np.eye(3)
@@ -53,7 +53,7 @@ def _pyramid(luma: Image) -> list[tuple[int, Image]]:
     scale = 1
     while max(luma.shape) > FINEST_PIXELS:
         luma, scale = cv2.resize(luma, (luma.shape[1] // 2, luma.shape[0] // 2)), 2 * scale
-    levels = []
+    levels: list[tuple[int, Image]] = []
     while not levels or max(luma.shape) >= COARSEST_PIXELS:
         detail = cv2.subtract(cv2.GaussianBlur(luma, (3, 3), 0), cv2.blur(luma, (9, 9)), dtype=cv2.CV_32F)
         levels.append((scale, detail))
@@ -119,7 +119,7 @@ def _rescaled(motion: Motion, factor: float) -> Motion:
     return motion * [[1, 1, factor], [1, 1, factor], [1 / factor, 1 / factor, 1]]
 
 
-def shifts(motion: Motion, shape: tuple[int, ...]) -> NDArray[np.float64]:
+def shifts(motion: Motion, shape: tuple[int, ...]) -> NDArray[np.floating]:
     """How far the motion takes the picture's centre and its four corners, as (2, 5) pixels."""
     points = np.array([[0.5, 0, 1, 0, 1], [0.5, 0, 0, 1, 1], [1, 1, 1, 1, 1]]) * [[shape[1]], [shape[0]], [1]]
     places = motion @ points

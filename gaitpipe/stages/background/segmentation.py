@@ -67,10 +67,10 @@ def _body(change: Image, shadow: Image, tolerance: Image) -> Image:
     np.maximum(level, np.full((rows, 1), min(floor, 255), np.uint8), out=level)
     level = cv2.max(level, tolerance)
     peak = cv2.dilate(change, kernel(3, 3))
-    mask = cv2.compare(change, cv2.max(level, cv2.convertScaleAbs(peak, alpha=EDGE_SHARE)), cv2.CMP_GT)
+    mask: Image = cv2.compare(change, cv2.max(level, cv2.convertScaleAbs(peak, alpha=EDGE_SHARE)), cv2.CMP_GT)
 
     # A shadow on a wall fades out, and a body has an outline: keep what lies between sharp or very strong changes.
-    sharp = cv2.compare(cv2.addWeighted(peak, 2.2, change, -2.2, 0), level, cv2.CMP_GT)
+    sharp: Image = cv2.compare(cv2.addWeighted(peak, 2.2, change, -2.2, 0), level, cv2.CMP_GT)
     sharp |= cv2.compare(change, cv2.add(shadow, shadow), cv2.CMP_GT)
     mask &= cv2.morphologyEx(sharp, cv2.MORPH_CLOSE, kernel(rows // 5, rows // 16))
     mask = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, kernel(1, max(3, rows // 33)))
@@ -91,4 +91,4 @@ def _erase_ground_shadows(mask: Image) -> None:
     long = [outline for outline in outlines if cv2.boundingRect(outline)[2] > 0.27 * size]
     if long:
         standing = cv2.dilate(mask - flat, kernel(size // 14, 1))
-        mask &= ~cv2.drawContours(np.zeros_like(mask), long, -1, (255,), cv2.FILLED) | standing
+        mask &= cv2.max(cv2.drawContours(np.full_like(mask, 255), long, -1, (0,), cv2.FILLED), standing)

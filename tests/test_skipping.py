@@ -1,0 +1,73 @@
+"""Frames that gait does not need are left out, and no walk or pixel is lost by it."""
+
+from functools import cache
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+from video_files import pattern, save
+
+from gaitpipe.config import DEFAULTS, changed
+from gaitpipe.pipeline import trace
+from gaitpipe.simulation import scenery
+from gaitpipe.simulation.camera import Camera
+from gaitpipe.simulation.scenes import Scene
+from gaitpipe.simulation.walkers import passing
+from gaitpipe.sources.inputs import Input
+from gaitpipe.sources.video import read_video
+
+ENCODINGS = {
+    "b-frames.mp4": {"options": {"preset": "veryfast", "crf": "20"}},
+    "short-groups.mp4": {"options": {"preset": "ultrafast", "crf": "20", "g": "20"}},
+    "long-groups.ts": {"options": {"preset": "ultrafast", "crf": "20", "g": "60"}},
+    "mpeg4.avi": {"codec": "mpeg4", "options": {"g": "12"}, "bit_rate": 1_500_000},
+    "key-frames.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p", "options": {}, "bit_rate": 3_000_000},
+}
+
+
+@cache
+def mostly_empty():
+    camera = Camera((240, 180))
+    walkers = tuple(passing(n, distance=4, start=start, camera=camera) for n, start in ((1, 8.3), (2, 16.9)))
+    return list(Scene(walkers, camera, overlays=(scenery.clock,), seconds=24).images())
+
+
+@pytest.fixture(scope="module", params=ENCODINGS)
+def video(request, tmp_path_factory):
+    return save(tmp_path_factory.mktemp("skipping") / request.param, mostly_empty(), **ENCODINGS[request.param])
+
+
+def test_skipping_keeps_every_walk_and_changes_no_frame(video):
+    source = Input(video.name, video, "footage")
+    some, every = (list(trace(source, changed(DEFAULTS, "input", skip_frames=skip))) for skip in (True, False))
+    assert len(some) < 0.5 * len(every)
+    assert not any(frame.warnings for frame in some)
+    for frame in some:
+        assert frame.seconds == pytest.approx(every[frame.index].seconds)
+        assert np.array_equal(frame.picture.luma, every[frame.index].picture.luma)
+    found, expected = ([walk for frame in frames for walk in frame.walks] for frames in (some, every))
+    assert len(found) == len(expected) == 2
+    for walk, reference in zip(found, expected, strict=True):
+        assert walk.start == pytest.approx(reference.start, abs=0.13)
+        assert walk.stride_seconds == pytest.approx(reference.stride_seconds, rel=0.02)
+        assert np.abs(walk.gei - reference.gei.astype(int)).sum() < 0.08 * reference.gei.sum()
+
+
+@pytest.mark.parametrize("name", ["b-frames.mp4", "short-groups.mp4"])
+def test_an_empty_scene_is_not_decoded_in_full(name, tmp_path, monkeypatch):
+    path = save(tmp_path / name, [pattern(0)] * 200, **ENCODINGS[name])
+    decoded = []
+    monkeypatch.setattr("gaitpipe.sources.clock.Clock.time", lambda clock, ticks: decoded.append(ticks) or len(decoded))
+    list(read_video(path, demand=SimpleNamespace(gap_seconds=0.21, empty=True, shows_nobody_new=lambda a, b: True)))
+    with av.open(str(path)) as container:
+        assert 0 < len(decoded) < 0.6 * container.streams.video[0].frames
+
+
+def test_a_clip_that_plays_too_fast_keeps_its_frames(tmp_path):
+    walker = passing(1, distance=4.5, start=5, pace=2.5)
+    path = Scene((walker,)).write(tmp_path / "fast.mp4")
+    frames = list(trace(Input(path.name, path, "footage")))
+    [walk] = [walk for frame in frames for walk in frame.walks]
+    assert walk.stride_seconds == pytest.approx(walker.stride_seconds, rel=0.08)
+    assert sum(walk.start <= frame.seconds <= walk.end for frame in frames) > 20 * (walk.end - walk.start)
