@@ -70,9 +70,9 @@ def one_pass(size: tuple[int, int], seconds: float = PIECE_SECONDS) -> Scene:
 
 
 def crowd() -> Scene:
-    """Two rows of ten, seen from above so that nobody hides another."""
+    """Two rows of ten in step, seen from above so that nobody hides another."""
     starts = [(2.2 * column - 8.5, distance) for distance in (13.5, 19) for column in range(10)]
-    walkers = tuple(Walker.at(n, (x, y), 0.3).walk_to((x - 4, y)) for n, (x, y) in enumerate(starts))
+    walkers = tuple(Walker.at(1, (x, y), 0.3).walk_to((x - 4, y)) for x, y in starts)
     return Scene(walkers, Camera((3840, 2160), height_metres=9, pitch_degrees=28, field_degrees=85))
 
 

@@ -21,7 +21,8 @@ from gaitpipe.stages.background.exposure import tone_curves
 from gaitpipe.stages.background.learning import pixel_median
 from gaitpipe.stages.background.registration import STILL, Landmarks, shifts
 from gaitpipe.stages.energy import average, cycle_energy
-from gaitpipe.stages.silhouettes import bodies, extract_silhouettes
+from gaitpipe.stages.grouping import bodies
+from gaitpipe.stages.silhouettes import extract_silhouettes
 from gaitpipe.stages.tracking import MOST_WALKERS, track
 
 WALKER = passing(1, distance=4.5, start=0.2)
@@ -81,6 +82,11 @@ def test_pieces_are_one_body_and_neighbours_are_two():
     mask[24:28] = mask[60:70] = 0
     mask[2, 35] = 255
     assert sorted(box for box, _ in bodies(Patch((0, 0, 120, 130), mask), 16)) == [(23, 10, 47, 110), (53, 10, 77, 110)]
+
+
+def test_someone_further_off_is_no_part_of_the_walker_below_them():
+    mask = figure(80, 12, 5, (200, 70)) | figure(100, 10, 90, (200, 70))
+    assert sorted(len(body) for _, body in bodies(Patch((0, 0, 70, 200), mask), 16)) == [80, 100]
 
 
 @pytest.mark.parametrize(

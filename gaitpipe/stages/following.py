@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from gaitpipe import flaws
 from gaitpipe.records import Frame, Patch, Silhouette
-from gaitpipe.stages.silhouettes import bodies, flaw_of, has_head
+from gaitpipe.stages.grouping import bodies, has_head
+from gaitpipe.stages.silhouettes import flaw_of
 
 PROVEN_SIGHTINGS = 4  # with fewer, a track may be a stray piece and says nothing about other silhouettes
 PATH_SECONDS = 0.6

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from gaitpipe import flaws
 from gaitpipe.records import Frame, Silhouette
 from gaitpipe.stages.following import PROVEN_SIGHTINGS, Track, centre
-from gaitpipe.stages.silhouettes import flaw_of, joined
+from gaitpipe.stages.grouping import joined
+from gaitpipe.stages.silhouettes import flaw_of
 
 MOST_WALKERS = 64
 LOST_SECONDS = 0.6  # unseen for this long, a track ends

@@ -8,7 +8,7 @@ import numpy as np
 
 from gaitpipe.records import Box, Image
 from gaitpipe.stages.background.segmentation import kernel
-from gaitpipe.stages.silhouettes import enclosing
+from gaitpipe.stages.grouping import enclosing
 
 LEAST_CHANGE = 14  # levels
 NOISE_MARGIN = 3.5  # times a cell's usual change that counts as motion

@@ -13,7 +13,7 @@ from gaitpipe.stages.background.exposure import relit
 from gaitpipe.stages.background.ghosts import without_ghosts
 from gaitpipe.stages.background.motion import Grid, change_between
 from gaitpipe.stages.background.segmentation import kernel, segment
-from gaitpipe.stages.silhouettes import bodies, has_head
+from gaitpipe.stages.grouping import bodies, has_head
 
 UPDATE_SECONDS = 0.4
 UPDATE_SHARE = 0.25

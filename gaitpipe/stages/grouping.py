@@ -1,0 +1,119 @@
+"""Which pieces of foreground are one person. Clothes in the wall's colour leave a body in several."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from gaitpipe.records import Box, Image, Patch, Silhouette
+
+MOST_PIECES = 200  # of one patch; the smallest beyond that are noise
+
+
+class _Piece(NamedTuple):
+    area: float
+    box: Box
+    outline: Image
+
+
+def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
+    """The tight box and mask of each group of pieces that is at least `least_height` pixels high."""
+    waiting = []
+    for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        x, y, width, height = cv2.boundingRect(outline)
+        waiting.append(_Piece(cv2.contourArea(outline) + width + height, (x, y, x + width, y + height), outline))
+    waiting = sorted(waiting, key=lambda piece: -piece.area)[:MOST_PIECES]
+    found = []
+    while waiting:
+        members = _gather(waiting[0], waiting[1:], patch.mask)
+        taken = {id(piece) for piece in members}
+        waiting = [piece for piece in waiting if id(piece) not in taken]
+        left, top, right, bottom = reduce(enclosing, [piece.box for piece in members])
+        is_swarm = members[0].area < 0.25 * sum([piece.area for piece in members])  # such as leaves
+        if bottom - top >= least_height and not is_swarm:
+            own = np.zeros((bottom - top, right - left), np.uint8)
+            cv2.drawContours(own, [piece.outline for piece in members], -1, (255,), cv2.FILLED, offset=(-left, -top))
+            hips = len(own) * 11 // 20
+            own[hips:] &= patch.mask[top + hips : bottom, left:right]  # a hole between the legs is real
+            x, y = patch.xyxy[:2]
+            found.append(((x + left, y + top, x + right, y + bottom), own))
+    return found
+
+
+def _gather(core: _Piece, smaller: list[_Piece], mask: Image) -> list[_Piece]:
+    """The core and the pieces of its body. A body that has grown reaches further, so go round until none is added."""
+    left, top, right, bottom = core.box
+    neighbours = [one for one in smaller if one.area > core.area / 2 and one.box[1] < bottom and top < one.box[3]]
+    if smaller and _is_whole(core, mask):  # seen from above, someone further off stands where a head might be
+        smaller = [one for one in smaller if one.area < core.area / 4 or not _is_whole(one, mask)]
+    members, area = [core], core.area
+    while True:
+        others = []
+        for piece in smaller:
+            nearest = all(
+                _off_centre(piece.box, core.box) <= _off_centre(piece.box, one.box)
+                for one in neighbours
+                if one is not piece
+            )
+            if nearest and _belongs(piece.box, (left, top, right, bottom), piece.area / area):
+                top, bottom, area = min(top, piece.box[1]), max(bottom, piece.box[3]), area + piece.area
+                members.append(piece)
+            else:
+                others.append(piece)
+        if len(others) == len(smaller):
+            return members
+        smaller = others
+
+
+def _is_whole(piece: _Piece, mask: Image) -> bool:
+    """Whether a piece is as slender as a person from head to foot, which a trunk alone is not."""
+    left, top, right, bottom = piece.box
+    return 0.08 < piece.area / (bottom - top) ** 2 < 0.3 and has_head(mask[top:bottom, left:right])
+
+
+def joined(parts: list[Silhouette]) -> tuple[Box, Image]:
+    """The box and mask of several silhouettes as one."""
+    left, top, right, bottom = box = reduce(enclosing, [part.xyxy for part in parts])
+    mask = np.zeros((bottom - top, right - left), np.uint8)
+    for part in parts:
+        x, y = part.xyxy[0] - left, part.xyxy[1] - top
+        mask[y : y + part.mask.shape[0], x : x + part.mask.shape[1]] |= part.mask
+    return box, mask
+
+
+def enclosing(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
+def _off_centre(a: Box, b: Box) -> float:
+    return abs(a[0] + a[2] - b[0] - b[2]) / 2
+
+
+def _belongs(piece: Box, body: Box, share: float) -> bool:
+    """Whether a piece, with this share of the body's area, lies where its head, an arm or a leg would."""
+    height = max(body[3], piece[3]) - min(body[1], piece[1])
+    piece_width, piece_height = piece[2] - piece[0], piece[3] - piece[1]
+    beside = max(piece[0] - body[2], body[0] - piece[2])
+    apart = max(piece[1] - body[3], body[1] - piece[3])
+    if (piece[1] < body[1] and share < 0.025) or (piece[3] > body[3] and share < 0.01):
+        return False  # a speck must not change the body's height
+    off_centre = _off_centre(piece, body)
+    if piece[3] <= body[1]:
+        head_or_trunk = max(piece_width, piece_height) < 0.25 * height or (share > 0.4 and piece_width < 0.45 * height)
+        return (
+            head_or_trunk
+            and beside < 0
+            and apart < (0.2 if share > 0.06 else 0.1) * height
+            and off_centre < 0.15 * height
+        )
+    if piece_height > 0.6 * height:
+        return beside < -0.5 * min(piece_width, body[2] - body[0])  # else it is the next person
+    is_low = piece[3] > body[3] - 0.3 * height
+    return off_centre < 0.36 * height and beside < (0.2 if is_low else 0.04) * height and apart < 0.22 * height
+
+
+def has_head(mask: Image) -> bool:
+    """Whether the top of a tightly cropped mask is narrower than the chest below it."""
+    eighth = max(len(mask) // 8, 1)
+    return bool(np.count_nonzero(mask[:eighth]) < 0.9 * np.count_nonzero(mask[2 * eighth : 3 * eighth]))
