@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Generator, Iterable
-from statistics import median
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,6 +19,7 @@ from gaitpipe.stages.strides import (
     direction_of,
     heading_of,
     looks_like_walking,
+    of_one_height,
     opposed,
 )
 
@@ -150,9 +150,7 @@ class _Walker:
 
     def _cycle(self, start: float, end: float, rhythm: Rhythm) -> tuple[Cycle, complex] | None:
         stride = rhythm.stride_seconds
-        within = [sample for sample in self.samples if start <= sample.seconds < end]
-        usual = median([sample.height for sample in within] or [0])
-        within = [sample for sample in within if 0.75 * usual < sample.height < 1.33 * usual]
+        within = of_one_height([sample for sample in self.samples if start <= sample.seconds < end])
         times = tuple(sample.seconds for sample in within)
         if not covers_a_step(times, stride) or (heading := heading_of(within, stride, self.focal_pixels)) is None:
             return None

@@ -41,7 +41,7 @@ class Track:
                 checked = _hidden(body) if behind_something else _fitted(body, frame, crown, soles)
             if body.flaw is None:
                 lift = frame.camera_xy[1]
-                if checked.flaw is None and checked.xyxy[1] > top + 0.12 * len(checked.mask) and has_head(checked.mask):
+                if checked.flaw is None and checked.xyxy[1] > top + 0.12 * len(checked.mask):
                     top, area = checked.xyxy[1], cv2.countNonZero(checked.mask)  # what was cut off was no head
                 self._shapes.append((now, top - lift, bottom - lift, area / (bottom - top) ** 2))
         if not behind_something:  # else they coast on: the part that shows is not where they are
@@ -93,7 +93,10 @@ def _fitted(body: Silhouette, frame: Frame, crown: float, soles: float) -> Silho
     least = 0.97 if body.flaw == flaws.FEET_OUT else 0.7
     if len(pieces) != 1 or cv2.countNonZero(pieces[0][1]) < least * cv2.countNonZero(body.mask):
         return _hidden(body)
-    return Silhouette(*pieces[0], flaw_of(*pieces[0], frame, 0))
+    [(xyxy, mask)] = pieces
+    if first > top and not (has_head(mask) and cv2.countNonZero(mask) < 0.24 * len(mask) ** 2):
+        return body  # what would be left is no whole person, so it is the earlier silhouettes that fell short
+    return Silhouette(xyxy, mask, flaw_of(xyxy, mask, frame, 0))
 
 
 def _extrapolated(times: tuple[float, ...], values: tuple[float, ...], now: float) -> float:

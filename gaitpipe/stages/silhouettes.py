@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.records import Box, Frame, Image, Patch, Silhouette
-from gaitpipe.stages.grouping import bodies
+from gaitpipe.stages.grouping import bodies, has_head
 
 BORDER_CONTACT = 0.05  # body heights: a toe or a hair's breadth may touch the border
 
@@ -54,7 +54,7 @@ def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> str | No
             return flaws.AT_SIDE
         if bottom == rows and cv2.countNonZero(mask[-1]) > touch:
             return flaws.FEET_OUT
-        if top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch:
+        if (top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch) or (top < touch and not has_head(mask)):
             return flaws.HEAD_OUT
     if right - left > 1.05 * height or not 0.05 < cv2.countNonZero(mask) / height**2 < 0.45:
         return flaws.NOT_UPRIGHT

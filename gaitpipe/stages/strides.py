@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,17 @@ class Sample(NamedTuple):
     spread: float
     aligned: Image
     sketch: Image
+
+
+def of_one_height(samples: list[Sample]) -> list[Sample]:
+    """Those whose height keeps to the others' trend. The tracker cannot judge a walker's first few silhouettes."""
+    if len(samples) < 5:
+        return samples
+    pairs = zip(samples, samples[len(samples) // 3 :], strict=False)
+    growth = median([(b.height - a.height) / (b.seconds - a.seconds) for a, b in pairs])
+    levelled = [sample.height - growth * (sample.seconds - samples[0].seconds) for sample in samples]
+    usual = median(levelled)
+    return [one for one, height in zip(samples, levelled, strict=True) if abs(height - usual) < 0.1 * one.height]
 
 
 def covers_a_step(times: Sequence[float], stride_seconds: float) -> bool:
