@@ -85,7 +85,7 @@ def test_pieces_are_one_body_and_neighbours_are_two():
 
 
 def test_someone_further_off_is_no_part_of_the_walker_below_them():
-    mask = figure(80, 12, 5, (200, 70)) | figure(100, 10, 90, (200, 70))
+    mask = figure(80, 12, 5, (200, 70)) | figure(100, 10, 99, (200, 70))
     assert sorted(len(body) for _, body in bodies(Patch((0, 0, 70, 200), mask), 16)) == [80, 100]
 
 
@@ -112,6 +112,17 @@ def test_a_reflection_is_cut_off_and_a_lost_head_is_noticed():
     assert {body.track for body in found} == {1}
     assert (found[8].xyxy[3], found[8].flaw) == (130, None)
     assert found[10].flaw == flaws.HIDDEN
+
+
+def test_a_trunk_and_legs_that_began_apart_become_one_walker():
+    masks = [figure(100, 20 + 2 * n, 30, (180, 160)) for n in range(30)]
+    for mask in masks[:6]:
+        mask[96:105] = mask[95:105].max(axis=0) | np.roll(mask[100], 5)  # hips that join the legs
+        mask[70:96] = 0
+    frames = list(track(extract_silhouettes(footage(masks))))
+    assert len(frames[5].silhouettes) == 2
+    assert [body.flaw for frame in frames[6:-1] for body in frame.silhouettes].count(flaws.MERGED) == 0
+    assert [(len(body.mask), body.flaw) for body in frames[-2].silhouettes] == [(100, None)]
 
 
 def test_walkers_past_the_limit_are_refused_by_name():

@@ -46,7 +46,12 @@ def _gather(core: _Piece, smaller: list[_Piece], mask: Image) -> list[_Piece]:
     left, top, right, bottom = core.box
     neighbours = [one for one in smaller if one.area > core.area / 2 and one.box[1] < bottom and top < one.box[3]]
     if smaller and _is_whole(core, mask):  # seen from above, someone further off stands where a head might be
-        smaller = [one for one in smaller if one.area < core.area / 4 or not _is_whole(one, mask)]
+        belt = 0.12 * (bottom - top)
+        smaller = [
+            one
+            for one in smaller
+            if one.area < core.area / 4 or max(one.box[1] - bottom, top - one.box[3]) < belt or not _is_whole(one, mask)
+        ]
     members, area = [core], core.area
     while True:
         others = []

@@ -108,12 +108,15 @@ def _assign(tracks: list[Track], frame: Frame) -> tuple[dict[int, Track], dict[i
     covered: dict[int, list[Track]] = {}
     for _, order, index, inside in pairs:
         known = tracks[order]
-        if inside and order not in placed and _are_two_walkers(known, owners[index]):
+        if inside and order not in placed and _are_two_walkers(known, owners[index], now):
             covered.setdefault(index, []).append(known)
             placed.add(order)
     return owners, covered
 
 
-def _are_two_walkers(a: Track, b: Track) -> bool:
-    """Whether both have been followed for a while, and neither is small enough to be a part of the other."""
-    return min(a.sightings, b.sightings) >= PROVEN_SIGHTINGS and a.height > 0.55 * b.height
+def _are_two_walkers(a: Track, b: Track, now: float) -> bool:
+    """Whether both have been followed for a while, and are not the parts of one body: a limb, or a trunk and legs."""
+    if min(a.sightings, b.sightings) < PROVEN_SIGHTINGS or a.height < 0.55 * b.height:
+        return False
+    (a_x, a_y), (b_x, b_y) = a.expected(now), b.expected(now)
+    return abs(a_y - b_y) < 0.35 * (a.height + b.height) or abs(a_x - b_x) > 0.25 * (a.height + b.height)
