@@ -11,6 +11,7 @@ _EXPORTS = {
     "api.enrolment": "enroll enroll_from",
     "api.identification": "identify",
     "api.notices": "Notice",
+    "api.training": "train",
     "api.verification": "Verdict verify",
     "batch.convert": "gei",
     "config": "Settings load_settings",

@@ -6,6 +6,7 @@ from gaitpipe.api.enrolment import enroll as enroll
 from gaitpipe.api.enrolment import enroll_from as enroll_from
 from gaitpipe.api.identification import identify as identify
 from gaitpipe.api.notices import Notice as Notice
+from gaitpipe.api.training import train as train
 from gaitpipe.api.verification import Verdict as Verdict
 from gaitpipe.api.verification import verify as verify
 from gaitpipe.batch.convert import gei as gei

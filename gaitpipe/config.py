@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from gaitpipe.errors import SettingsError
 
 Kind = Literal["footage", "silhouettes", "gei"]
+Method = Literal["default", "dlda"]
 Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
 EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
 Rate = Annotated[float, Meta(gt=0, lt=1)]

@@ -1,16 +1,14 @@
 """Enrolling people from recordings."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from gaitpipe.api.notices import Notice, Notify, Progress, no_progress, noticed
-from gaitpipe.api.reading import Found, found_in, one_persons, walks_by_input
+from gaitpipe.api.reading import Found, found_in, one_persons, people_in, walks_by_input
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.errors import GalleryError, InputError
+from gaitpipe.errors import GalleryError
 from gaitpipe.recognition.gallery import MOST_GEIS, Gallery, Location, already_enrolled, too_many_geis
 from gaitpipe.recognition.gallery_file import check_writable
 from gaitpipe.recognition.gallery_walks import EnrolledWalk, Entry, checked_name
-from gaitpipe.sources.inputs import Input, Unreadable, find_people
 
 OnWalk = Callable[[str, EnrolledWalk, bool], object]
 """Called after the transaction with each walk's source, the walk, and whether the gallery lacked it before."""
@@ -48,19 +46,9 @@ def enroll_from(
     progress: Progress = no_progress,
 ) -> list[EnrolledWalk]:
     """Enrol everyone in FOLDER/<person>/, as `enroll` does one person, and all in one transaction."""
-    named = [_named(person, item) for person, item in find_people(os.fspath(folder), settings)]
-    if not named:
-        raise InputError(f"{folder} holds no person's folder; the layout is FOLDER/<person>/<inputs>")
-    names, items = zip(*named, strict=True)
+    names, items = people_in(folder, settings)
     with noticed(on_notice, "error", "no_walk") as notify:
         return _enrol(names, items, gallery, set(), settings, notify, on_walk, progress)
-
-
-def _named(person: str, item: Input | Unreadable) -> tuple[str, Input | Unreadable]:
-    try:
-        return (checked_name(person) if isinstance(item, Input) else person), item
-    except GalleryError as error:
-        return person, Unreadable(item.source, str(error))
 
 
 def _enrol(

@@ -7,13 +7,14 @@ from contextlib import closing
 
 from gaitpipe.api.notices import Notice, Notify, Progress, stand_still
 from gaitpipe.config import Settings
-from gaitpipe.errors import InputError
+from gaitpipe.errors import GalleryError, InputError
 from gaitpipe.pipeline import WhyNoWalk, trace
 from gaitpipe.recognition.enrolment import two_people
 from gaitpipe.recognition.gallery import Location
+from gaitpipe.recognition.gallery_walks import checked_name
 from gaitpipe.recognition.model import Model
 from gaitpipe.records import Frame, Walk
-from gaitpipe.sources.inputs import Input, Unreadable, find_inputs
+from gaitpipe.sources.inputs import Input, Unreadable, find_inputs, find_people
 from gaitpipe.sources.video import video_seconds
 
 Found = Sequence[Input | Unreadable]
@@ -22,6 +23,22 @@ Found = Sequence[Input | Unreadable]
 def found_in(inputs: Location | Iterable[Location], settings: Settings) -> Found:
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     return list(find_inputs([os.fspath(path) for path in paths], settings))
+
+
+def people_in(folder: Location, settings: Settings) -> tuple[Sequence[str], Found]:
+    """The inputs in FOLDER/<person>/, and whose each one is."""
+    named = [_named(person, item) for person, item in find_people(os.fspath(folder), settings)]
+    if not named:
+        raise InputError(f"{folder} holds no person's folder; the layout is FOLDER/<person>/<inputs>")
+    names, items = zip(*named, strict=True)
+    return names, items
+
+
+def _named(person: str, item: Input | Unreadable) -> tuple[str, Input | Unreadable]:
+    try:
+        return (checked_name(person) if isinstance(item, Input) else person), item
+    except GalleryError as error:
+        return person, Unreadable(item.source, str(error))
 
 
 def lone_recording(items: Found) -> Input | None:

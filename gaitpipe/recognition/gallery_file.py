@@ -1,6 +1,5 @@
 """The gallery's SQLite file: its format, its transactions, and what is said when it cannot be used."""
 
-import os
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from gaitpipe.errors import GalleryError
+from gaitpipe.files import unwritable
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"GAIT")
@@ -82,9 +82,8 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
 def check_writable(path: Path) -> None:
     """Refuse now what `writing` would refuse after an hour of video has been read. Nothing is made or changed."""
     with _explained(path):
-        folder = next(parent for parent in path.resolve().parents if parent.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise UnavailableError(f"cannot use the gallery {path}: {folder} is no folder that you can write in")
+        if problem := unwritable(path):
+            raise UnavailableError(f"cannot use the gallery {path}: {problem}")
     if path.exists():
         with writing(path):
             pass

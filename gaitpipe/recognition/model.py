@@ -2,68 +2,148 @@
 
 import hashlib
 import io
-from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
 from gaitpipe.files import written_whole
-from gaitpipe.recognition.features import Vectors, pixels
+from gaitpipe.recognition.calibration import Calibration
+from gaitpipe.recognition.features import COLUMNS, HISTOGRAM_SIZE, ROWS, Landmarks, Vectors, pixels
 from gaitpipe.records import Image
 
 FORMAT = 1
 BUILTIN_PATH = Path(__file__).with_name("builtin.npz")
+MOST_BYTES = 2**27
+EMBEDDING_SIZE = 160
+HALF_WEIGHT = 0.4  # an axis of this discriminability counts half as much in a distance as a perfect one
+_BATCH = 256
 
 
-@dataclass(frozen=True, eq=False)
 class Model:
-    """Turns GEIs into embeddings, between which Euclidean distance measures how unlike two walkers are."""
+    """Turns GEIs into embeddings, between which Euclidean distance says how unlike two walkers are.
 
-    method: str
-    mean: Vectors
-    projection: Vectors
+    `(features - mean) @ projection` is a DLDA projection with unit spread within a person, and `discriminability`
+    is the spread between people along each axis. The features are likenesses to `landmarks`, or pixels where there
+    are none: the paper's method. A model is always read from its bytes, so a saved one gives the same answers.
+    """
+
+    def __init__(self, data: bytes, arrays: dict[str, NDArray[Any]]) -> None:
+        self._data = data
+        self.mean, self.projection, self.discriminability = (
+            _checked(arrays, name, axes) for name, axes in (("mean", 1), ("projection", 2), ("discriminability", 1))
+        )
+        self.calibration = Calibration(*_checked(arrays, "calibration", 1).tolist())
+        self.landmarks = None
+        features = ROWS * COLUMNS
+        if str(arrays["method"]) != "dlda":
+            parts = zip(Landmarks._fields, (1, 1, 2, 2), strict=True)
+            self.landmarks = Landmarks(*(_checked(arrays, name, axes) for name, axes in parts))
+            features, rank = self.landmarks.points.shape
+            shapes = [(HISTOGRAM_SIZE,), (2 * HISTOGRAM_SIZE,), (2 * HISTOGRAM_SIZE, rank), (features, rank)]
+            if [part.shape for part in self.landmarks] != shapes or str(arrays["method"]) != "default":
+                raise ValueError("the landmarks do not fit the method")
+        if (len(self.mean), *self.projection.shape) != (features, features, len(self.discriminability)):
+            raise ValueError("the projection does not fit the features")
+        if min(self.calibration) <= 0 or self.discriminability.min() <= 0:
+            raise ValueError("a spread is not positive")
+
+    @classmethod
+    def assemble(
+        cls,
+        landmarks: Landmarks | None,
+        mean: NDArray[Any],
+        projection: NDArray[Any],
+        discriminability: NDArray[Any],
+        calibration: Calibration,
+    ) -> Self:
+        """A model from its fitted parts."""
+        arrays: dict[str, Any] = {"mean": mean, "projection": projection, "discriminability": discriminability}
+        arrays |= landmarks._asdict() if landmarks else {}
+        halves = ("axes", "points", "projection") if landmarks else ()
+        arrays = {name: array.astype(np.float16 if name in halves else np.float32) for name, array in arrays.items()}
+        method = "default" if landmarks else "dlda"
+        np.savez(file := io.BytesIO(), format=FORMAT, method=method, calibration=calibration, **arrays)
+        return cls.from_bytes(file.getvalue(), "the trained model")
 
     @classmethod
     @cache
     def builtin(cls) -> Self:
+        """The model that ships with gaitpipe, trained on simulated people alone."""
         return cls.load(BUILTIN_PATH)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            return cls.from_bytes(Path(path).read_bytes(), str(path))
+            with Path(path).open("rb") as file:
+                data = file.read(MOST_BYTES + 1)
         except OSError as error:
             raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
+        return cls.from_bytes(data, str(path))
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str) -> Self:
+        """`name` is what errors call it."""
         try:
-            with np.load(io.BytesIO(data)) as stored:
-                return cls(str(stored["method"]), stored["mean"], stored["projection"])
-        except Exception as error:
+            with np.load(io.BytesIO(data), allow_pickle=False) as stored:
+                if sum(member.file_size for member in stored.zip.infolist()) > MOST_BYTES:
+                    raise ModelError(f"{name} holds more than the {MOST_BYTES >> 20} MB that a model may")
+                if (version := int(stored["format"])) != FORMAT:
+                    raise ModelError(f"{name} is a model of format {version}, not {FORMAT}: use a newer gaitpipe")
+                return cls(data, dict(stored))
+        except ModelError:
+            raise
+        except Exception as error:  # damage surfaces as any of a dozen kinds from zipfile, zlib and NumPy's parser
             raise ModelError(f"{name} is not a gaitpipe model, or is damaged") from error
 
     def to_bytes(self) -> bytes:
-        np.savez(buffer := io.BytesIO(), format=FORMAT, method=self.method, mean=self.mean, projection=self.projection)
-        return buffer.getvalue()
+        return self._data
 
     def save(self, path: str | Path) -> None:
+        """Write the file, readable by its owner alone: a model holds statistics of the people it was trained on."""
         with written_whole(Path(path)) as partial:
-            partial.write_bytes(self.to_bytes())
+            partial.touch(0o600)
+            partial.write_bytes(self._data)
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.projection.tobytes()).hexdigest()[:16]
+        """Equal for two models only if their files are."""
+        return hashlib.sha256(self._data).hexdigest()[:16]
+
+    @property
+    def method(self) -> Method:
+        return "default" if self.landmarks else "dlda"
+
+    def project(self, geis: Image, axes: int | None = None) -> Vectors:
+        """uint8 GEIs of (n, 128, 88) on the first `axes` DLDA axes, or on all."""
+        projection = self.projection[:, :axes]
+        projected = np.empty((len(geis), projection.shape[1]), np.float32)
+        for start in range(0, len(geis), _BATCH):
+            batch = np.asarray(geis[start : start + _BATCH])
+            features = self.landmarks.features(batch) if self.landmarks else pixels(batch).reshape(len(batch), -1)
+            np.matmul(features - self.mean, projection, out=projected[start : start + _BATCH])
+        return projected
 
     def embed(self, geis: Image) -> Vectors:
-        """Embed uint8 GEIs of (n, 128, 88) as (n, D)."""
-        if not len(geis):
-            return np.empty((0, self.projection.shape[1]), np.float32)
-        small = pixels(geis)
-        if self.method == "dlda":
-            return (small.reshape(len(geis), -1) - self.mean) @ self.projection
-        projected = ((small + small[..., ::-1]).reshape(len(geis), -1) / 2 - self.mean) @ self.projection
-        return projected / np.linalg.norm(projected, axis=1, keepdims=True)
+        """uint8 GEIs of (n, 128, 88) as (n, D). The default method's have length 1, so distances run from 0 to 2."""
+        if self.landmarks is None:
+            return self.project(geis)
+        return on_sphere(self.project(geis, EMBEDDING_SIZE), self.discriminability)
+
+
+def on_sphere(projected: Vectors, discriminability: NDArray[Any]) -> Vectors:
+    """The default method's embeddings: the best axes, each weighted by how well it tells people apart, at length 1."""
+    best = discriminability[:EMBEDDING_SIZE].astype(np.float32)
+    weighted = projected[:, :EMBEDDING_SIZE] * np.sqrt(best / (best + HALF_WEIGHT))
+    return weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
+
+
+def _checked(arrays: dict[str, NDArray[Any]], name: str, axes: int) -> Vectors:
+    array = arrays[name].astype(np.float32, casting="same_kind")
+    if array.ndim != axes or not array.size or not -1e9 < array.min() <= array.max() < 1e9:
+        raise ValueError(f"{name} is not a finite array of {axes} axes")
+    return array

@@ -85,7 +85,7 @@ def _trunk(person: Person, bones: Skeleton) -> Iterator[Tube]:
     upper = [
         (0.25 * half, chest, blades, ribs),
         (half - t["shoulder_drop"] - 0.03, 0.78 * chest, blades + 0.002, bones.shoulder_width),
-        (half - t["shoulder_drop"] + ease / 2, 0.5 * chest, 0.88 * blades, bones.shoulder_width + 0.004),
+        (half - t["shoulder_drop"] + ease / 2, 0.5 * chest, 0.82 * blades, bones.shoulder_width),
         (half + collar, neck - 0.01, neck + 0.008, neck + 0.004),
     ]
     top = _joined(_rings(bones.pelvis, [hem, middle], ease, 0.05), _rings(bones.chest, upper, ease, 0.05))
@@ -156,7 +156,7 @@ def _arms(person: Person, bones: Skeleton) -> Iterator[Tube]:
     t = person.traits
     girth = (0.027 + 0.0025 * t["fat"] - 0.002 * float(np.tanh(2 * t["female"]))) * t["arm_girth"]
     ease, forearm = max(0.0, t["sleeve_ease"]), 0.15 * t["arms"]
-    upper = [(0.02 + ease / 2, 0.5), (-0.015, 1.08), (-bones.upper_arm, 0.88)]
+    upper = [(0.016 + ease / 2, 0.4), (-0.025, 1.08), (-bones.upper_arm, 0.88)]
     sleeves = _joined(
         _rings(bones.upper_arms, [(z, girth * k, girth * k, 0.9 * girth * k) for z, k in upper], ease),
         _rings(bones.forearms, [(-forearm, 0.017, 0.017, 0.015)], 0.7 * ease),
@@ -177,9 +177,9 @@ def _bag(person: Person, bones: Skeleton) -> Iterator[Tube]:
         yield Part.BAG, _rings(bones.chest, [low, high], squareness=0.15)
         return
     if person.bag == "shoulder":
-        turn = turned(2, side * min(70, 500 * max(0.0, t["bag_behind"])))
+        turn = turned(2, side * min(60, 300 * max(0.0, t["bag_behind"])))
         hung = Bone(bones.pelvis.origin, bones.pelvis.rotation @ turn)
-        bone = Bone(hung.at(-0.3 * t["bag_behind"], side * 0.125, 0.07 + 1.5 * height), hung.rotation)
+        bone = Bone(hung.at(-0.4 * t["bag_behind"], side * 0.12, 0.05 + 1.5 * height), hung.rotation)
     else:
         hand = bones.forearms.at(0, 0, -0.22)[(1 - side) // 2]
         bone = Bone(hand, turned(1, 200 * height))

@@ -41,8 +41,9 @@ def heading_xy(view: float) -> Floats:
 
 def placed(solids: Floats, xy: Floats, view: float) -> Floats:
     """Solids (..., solids, corners, 3) turned to `view` and moved to `xy` (..., 2) on the floor."""
-    moved = (solids.reshape(-1, 3) @ turned(2, -90 - view).T).reshape(solids.shape)
-    moved[..., :2] += xy[..., None, None, :]
+    moved = (solids.reshape(-1, 3) @ turned(2, -90 - view).T.astype(solids.dtype)).reshape(solids.shape)
+    for axis in range(2):
+        moved[..., axis] += xy[..., axis, None, None]
     return moved
 
 

@@ -102,7 +102,7 @@ def pose(person: Person, phases: Floats) -> Skeleton:
     if person.bag in ("shoulder", "hand"):
         reach = reach * np.where(person.bag_side == SIDES, 0.35, 1)
     swing = -reach * SIDES * wave
-    out = SIDES * (t["arm_out"] + 0.7 * fat) + t["arm_out_imbalance"]
+    out = SIDES * (t["arm_out"] + 0.7 * fat + 200 * (t["top_ease"] - 0.007)) + t["arm_out_imbalance"]
     drop = t["shoulder_drop"] + 0.022 - SIDES * shoulder_width * np.radians(t["shoulder_tilt"])
     shoulders = chest.at(t["shoulders_forward"] - 0.008, SIDES * shoulder_width, trunk / 2 - drop)
     upper_arms = Bone(shoulders, turned(0, out) @ turned(1, -t["arm_forward"] - swing))

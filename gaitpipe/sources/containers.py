@@ -32,7 +32,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         if not path.is_file():
             raise InputError("it is not a regular file" if path.exists() else "there is no such file")
         # The prefix keeps a colon in the name from being read as a protocol.
-        container = av.open(f"file:{path}", options=_LOCAL_ONLY | _SIZE_LIMIT, metadata_errors="replace")
+        container = av.open(f"file:{path}", options=_LOCAL_ONLY | _SIZE_LIMIT)
     except (OSError, av.FFmpegError) as error:  # FFmpeg reports some damage as a fault of the disk or of permissions
         raise InputError(_diagnose(path)) from error
     with container:

@@ -58,7 +58,7 @@ def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Genera
     """Yield the shots of one connection. It raises InputError when that drops, unless the address is a recording's."""
     name, container = without_secrets(url), None
     try:
-        with av.open(url, options=OPTIONS, timeout=stall_seconds, metadata_errors="replace") as container:
+        with av.open(url, options=OPTIONS, timeout=stall_seconds) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError(f"{name} sends no video that can be decoded")
             recorded = bool(container.duration)
