@@ -79,7 +79,7 @@ def crowd() -> Scene:
 def encoded(scene: Scene, path: Path, **options: str) -> Path:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, {"crf": "20", "preset": "veryfast", **options})
-        stream.width, stream.height = scene.camera.size
+        stream.codec_context.width, stream.codec_context.height = scene.camera.size
         for image in scene.images():
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode())

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 SIZE = (96, 64)
+QUALITY = {"libx264": {"crf": "12"}, "libx265": {"crf": "12", "x265-params": "log-level=none"}, "libvpx-vp9": {"crf": "12"}}
 
 
 def pattern(number, size=SIZE):
@@ -22,9 +23,9 @@ def save(path, images=None, codec="libx264", pix_fmt="yuv420p", fps=25, ticks=No
     images = [pattern(n) for n in range(12)] if images is None else images
     with av.open(f"file:{path}", "w", container_options=options.pop("container", {})) as container:
         finish = prepare(container) if prepare else None
-        stream = container.add_stream(codec, fps, {"crf": "12", "g": "10", "x265-params": "log-level=none"})
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream = container.add_stream(codec, fps, {"g": "10", **QUALITY.get(codec, {})})
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         if "display" in options:
             stream.set_display_rotation(*options.pop("display"))
         for name, value in options.items():

@@ -80,7 +80,7 @@ def _shots(
     container: InputContainer, longest_step: float, backlog: Backlog | None, stop: threading.Event
 ) -> Iterator[Shot]:
     stream = container.streams.video[0]
-    stream.thread_type = "SLICE"  # each frame thread would add a frame of delay
+    stream.codec_context.thread_type = "SLICE"  # each frame thread would add a frame of delay
     shot = shot_maker(float(stream.sample_aspect_ratio or 1))
     timed = container.format.name not in UNTIMED_FORMATS
     seconds, last_stamp, last_arrival = 0.0, None, time.perf_counter()

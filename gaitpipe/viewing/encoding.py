@@ -37,7 +37,7 @@ def video_writer(
                     nonlocal last
                     height, width = image.shape[0] & ~1, image.shape[1] & ~1
                     if last < 0:
-                        stream.width, stream.height = width, height
+                        stream.codec_context.width, stream.codec_context.height = width, height
                     planes: Image = cv2.cvtColor(image[:height, :width], cv2.COLOR_BGR2YUV_I420)
                     frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
                     last = max(round(seconds / tick), last + 1)
