@@ -26,7 +26,9 @@ def browser(tmp_path_factory):
     chromium, camera = program("chromium"), tmp_path_factory.mktemp("camera") / "walk.y4m"
     with av.open(ADA) as clip, camera.open("wb") as file:
         stream = clip.streams.video[0]
-        file.write(b"YUV4MPEG2 W%d H%d F25:1 Ip A1:1 C420jpeg\n" % (stream.codec_context.width, stream.codec_context.height))
+        file.write(
+            b"YUV4MPEG2 W%d H%d F25:1 Ip A1:1 C420jpeg\n" % (stream.codec_context.width, stream.codec_context.height)
+        )
         file.writelines(b"FRAME\n" + frame.to_ndarray().tobytes() for frame in clip.decode(stream))
     fake = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
     expect.set_options(timeout=1000 * PATIENCE_SECONDS)

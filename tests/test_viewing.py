@@ -125,7 +125,10 @@ def test_the_annotated_video_shows_the_name_and_the_gei(video, tmp_path):
 
     def middle_frame(person):
         with av.open(annotate(source, [Match(walk, person, 0.1, 0.2, ())], tmp_path / "a.mp4")) as container:
-            assert (container.streams[0].codec_context.codec.name, container.streams[0].codec_context.pix_fmt) == ("h264", "yuv420p")
+            assert (container.streams[0].codec_context.codec.name, container.streams[0].codec_context.pix_fmt) == (
+                "h264",
+                "yuv420p",
+            )
             assert container.duration / av.time_base == pytest.approx(SCENE.duration, abs=0.5)
             return next(f for f in container.decode() if f.time > walk.end - 0.5).to_ndarray(format="gray").astype(int)
 

@@ -7,7 +7,11 @@ import cv2
 import numpy as np
 
 SIZE = (96, 64)
-QUALITY = {"libx264": {"crf": "12"}, "libx265": {"crf": "12", "x265-params": "log-level=none"}, "libvpx-vp9": {"crf": "12"}}
+QUALITY = {
+    "libx264": {"crf": "12"},
+    "libx265": {"crf": "12", "x265-params": "log-level=none"},
+    "libvpx-vp9": {"crf": "12"},
+}
 
 
 def pattern(number, size=SIZE):

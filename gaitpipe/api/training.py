@@ -45,7 +45,7 @@ def train(
         on_read(people)
     model = fit_model(np.frombuffer(pixels, np.uint8).reshape(-1, ROWS, COLUMNS), people, method)
     if output is not None:
-        model.save(output)
+        model.save(Path(output))
     return model
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gaitpipe.evaluation.protocols import Rows, Split, Trial
 from gaitpipe.recognition.features import Vectors
+from gaitpipe.recognition.metric import Metric, euclidean
 
 MOST_RANKS = 20
 MOST_IMPOSTORS = 10_000_000  # beyond this many distances to other people, a seeded sample of them is kept
@@ -53,33 +54,25 @@ class Figures(NamedTuple):
     roc: dict[float, float]
 
 
-def person_distances(probes: Vectors, gallery: Vectors, starts: Rows, barred: NDArray[np.bool_] | None) -> Vectors:
-    """(probes, people) squared distances to each person's nearest sample. A person's rows begin at their `starts`."""
-    squares = probes @ gallery.T
-    squares *= -2
-    squares += np.vecdot(gallery, gallery)
-    if barred is not None:
-        squares[barred] = np.inf
-    return np.minimum.reduceat(squares, starts, axis=1) + np.vecdot(probes, probes)[:, None]
-
-
 def impostor_share(split: Split) -> float:
     trials = [trial for fold in split.folds for trial in fold.trials]
     return min(MOST_IMPOSTORS / sum(len(t.probes) * len(np.unique(split.people[t.gallery])) for t in trials), 1.0)
 
 
-def run_trial(vectors: Vectors, trial: Trial, split: Split, share: float = 1.0) -> Iterator[Outcomes]:
+def run_trial(vectors: Vectors, metric: Metric, trial: Trial, split: Split, share: float = 1.0) -> Iterator[Outcomes]:
     """Match each probe to its nearest enrolled sample. `share` of the distances to other people are kept."""
     rows = trial.gallery[np.argsort(split.people[trial.gallery], kind="stable")]
     enrolled, starts = np.unique(split.people[rows], return_index=True)
-    centre = vectors[rows].mean(axis=0, dtype=np.float32)  # near the origin, single precision is enough
+    centre = vectors[rows].mean(axis=0) if metric is euclidean else 0  # near the origin, single precision is enough
     gallery, step, rng = vectors[rows] - centre, max(CHUNK_DISTANCES // len(rows), 1), np.random.default_rng(0)
     views, conditions = split.views[trial.probes], split.conditions[trial.probes]
     for view, condition in sorted(set(zip(views.tolist(), conditions.tolist(), strict=True))):
         cell = trial.probes[(views == view) & (conditions == condition)]
         for probes in np.split(cell, range(step, len(cell), step)):
-            barred = None if split.recordings is None else split.recordings[probes, None] == split.recordings[rows]
-            distances = np.sqrt(np.maximum(person_distances(vectors[probes] - centre, gallery, starts, barred), 0))
+            distances = metric(vectors[probes] - centre, gallery)
+            if split.recordings is not None:
+                distances[split.recordings[probes, None] == split.recordings[rows]] = np.inf
+            distances = np.minimum.reduceat(distances, starts, axis=1)
             own = split.people[probes, None] == enrolled
             genuine = distances[own]
             impostors = distances[~own if share == 1 else ~own & (rng.random(own.shape, np.float32) < share)]

@@ -15,6 +15,7 @@ from gaitpipe.evaluation.methods import Method, fit_on
 from gaitpipe.evaluation.metrics import Figures, Outcomes, figures, impostor_share, run_trial
 from gaitpipe.evaluation.protocols import NORMAL, Split
 from gaitpipe.recognition.features import Vectors
+from gaitpipe.recognition.metric import euclidean
 from gaitpipe.records import Image
 
 EMBED_CHUNK = 512
@@ -82,7 +83,9 @@ def score(method: Method, geis: Image, split: Split, settings: Settings) -> Scor
             first = vectors if first is None else first
         with timed("match"):
             for trial in fold.trials:
-                outcomes += run_trial(vectors, trial, split, share)
+                outcomes += run_trial(
+                    vectors, fitted.model.distances if fitted.model else euclidean, trial, split, share
+                )
                 if fitted.model and split.recordings is not None:
                     answers += decide(fitted.model, geis, vectors, trial, split, settings.matching)
     with timed("match"):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 WALKS_POWER = 0.4  # one person's walks are alike, so n of them give a stranger only n ** 0.4 times the chances
 PRIOR_PEOPLE = 3  # the model's `typical` counts as this many people seen from the probe
-MOST_WIDENING = 1.12
+MOST_WIDENING = 1.08
 
 
 class Calibration(NamedTuple):

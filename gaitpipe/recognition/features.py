@@ -1,6 +1,4 @@
-"""What a model sees of a GEI: its pixels, or histograms of its edges compared with those of landmark walkers."""
-
-from typing import NamedTuple
+"""What a model sees of a GEI: its pixels, or a description of its edges and of how far each row reaches."""
 
 import cv2
 import numpy as np
@@ -13,9 +11,9 @@ Vectors = NDArray[np.float32]
 ROWS, COLUMNS = GEI_HEIGHT // 2, GEI_WIDTH // 2
 DIRECTIONS = 8
 CELLS_ACROSS = (10, 2)  # narrow cells say where an edge is; halves of a row say how it slopes, wherever it is
-HISTOGRAM_SIZE = DIRECTIONS * ROWS // 2 * sum(CELLS_ACROSS) // 2
-ODD_WEIGHT = 0.75  # shadows and tilted cameras disturb the lopsided half of the features most
-KERNEL_WIDTH = 0.4
+LEVELS = np.linspace(0.1, 0.9, 5, dtype=np.float32)  # shares of the time for which the body covers a place
+REACH_WEIGHT = 0.55  # gives the reaches half as much variance as the edges have
+DESCRIPTION_SIZE = DIRECTIONS * ROWS // 2 * sum(CELLS_ACROSS) // 2 + (len(LEVELS) + 2) * ROWS
 
 _OFFSETS = np.arange(COLUMNS, dtype=np.float32) - (COLUMNS - 1) / 2
 
@@ -47,63 +45,48 @@ def pixels(geis: Image) -> Vectors:
     return halved(geis) * np.float32(1 / 255)
 
 
+def describe(geis: Image) -> tuple[Vectors, Vectors]:
+    """The even and odd parts, each (n, DESCRIPTION_SIZE). Mirroring a GEI keeps the first and negates the second."""
+    sides = np.empty((2, len(geis), DESCRIPTION_SIZE), np.float32)
+    for index, image in enumerate(map(_upright, pixels(geis))):
+        np.concatenate([_edges(image), REACH_WEIGHT * _reaches(image)], axis=1, out=sides[:, index])
+    left, right = sides
+    return left + right, left - right
+
+
 def _upright(image: Vectors) -> Vectors:
     """Shear the lower half's centroid under the upper half's, which undoes most of a camera's roll."""
     halves = image.reshape(2, ROWS // 2, COLUMNS).sum(axis=1)
     upper, lower = halves @ _OFFSETS / np.maximum(halves.sum(axis=1), 1e-6)
     shifts = upper + (lower - upper) * (np.arange(ROWS, dtype=np.float32) / ROWS - 0.28) / 0.45
-    rows, columns = np.indices(image.shape, np.float32)
-    return cv2.remap(image, columns + shifts[:, None], rows, cv2.INTER_LINEAR)
+    # Between whole pixels by hand: OpenCV rounds the fraction, and not in the same way for a mirror image.
+    whole = np.floor(shifts)
+    columns = (np.arange(COLUMNS + 1) + whole.astype(np.intp)[:, None]).clip(-1, COLUMNS)
+    padded = np.zeros((ROWS, COLUMNS + 1), np.float32)
+    padded[:, :-1] = image
+    moved = np.take_along_axis(padded, columns, axis=1)
+    return moved[:, :-1] + (shifts - whole)[:, None] * np.diff(moved, axis=1)
 
 
-def edge_histograms(geis: Image) -> tuple[Vectors, Vectors]:
-    """The even and odd parts, each (n, HISTOGRAM_SIZE). Mirroring a GEI keeps the first and negates the second."""
-    both = np.empty((len(geis), DIRECTIONS, ROWS // 2, _CELLS.shape[1]), np.float32)
-    places = np.arange(ROWS * COLUMNS)
-    for histogram, image in zip(both, pixels(geis), strict=True):
-        down, across = np.gradient(_upright(image))
-        strength = np.sqrt(down * down + across * across).ravel()
-        turn = np.arctan2(down, across).ravel() * np.float32(DIRECTIONS / 2 / np.pi) + DIRECTIONS
-        first = turn.astype(np.intp)
-        second_share = strength * (turn - np.floor(turn))
-        planes = np.zeros((DIRECTIONS, ROWS * COLUMNS), np.float32)
-        planes[first % DIRECTIONS, places] = strength - second_share
-        planes[(first + 1) % DIRECTIONS, places] = second_share
-        cells = (planes.reshape(-1, COLUMNS) @ _CELLS).reshape(DIRECTIONS, ROWS, -1)
-        np.sqrt(cells[:, ::2] + cells[:, 1::2], out=histogram)
-    left, right = np.split(both, 2, axis=-1)
-    right = right[:, _MIRRORED_DIRECTIONS]
-    return (left + right).reshape(-1, HISTOGRAM_SIZE), (left - right).reshape(-1, HISTOGRAM_SIZE)
+def _edges(image: Vectors) -> Vectors:
+    """Histograms of the gradient's direction: a row for the left side, and one for the right as seen in a mirror."""
+    down, across = np.gradient(image)
+    strength = np.sqrt(down * down + across * across).ravel()
+    turn = np.arctan2(down, across).ravel() * np.float32(DIRECTIONS / 2 / np.pi) + DIRECTIONS
+    first, places = turn.astype(np.intp), np.arange(ROWS * COLUMNS)
+    second_share = strength * (turn - np.floor(turn))
+    planes = np.zeros((DIRECTIONS, ROWS * COLUMNS), np.float32)
+    planes[first % DIRECTIONS, places] = strength - second_share
+    planes[(first + 1) % DIRECTIONS, places] = second_share
+    cells = (planes.reshape(-1, COLUMNS) @ _CELLS).reshape(DIRECTIONS, ROWS, 2, -1)
+    histograms = np.sqrt(cells[:, ::2] + cells[:, 1::2])
+    return np.array([histograms[:, :, 0], histograms[_MIRRORED_DIRECTIONS, :, 1]]).reshape(2, -1)
 
 
-def faced(even: Vectors, odd: Vectors, facing: Vectors) -> Vectors:
-    """Histograms as if the walker faced left. The odd part fades out toward frontal views, so nothing jumps there."""
-    return np.hstack([even, odd * (ODD_WEIGHT * np.tanh(odd @ facing))[:, None]])
-
-
-def squared_distances(points: Vectors, others: Vectors) -> Vectors:
-    return np.vecdot(points, points)[:, None] + np.vecdot(others, others) - 2 * points @ others.T
-
-
-def likeness(points: Vectors, landmarks: Vectors) -> Vectors:
-    """The Gaussian kernel between each point and each landmark."""
-    return np.exp(-KERNEL_WIDTH * squared_distances(points, landmarks))
-
-
-class Landmarks(NamedTuple):
-    """Simulated walks, as `points` (m, r) on the principal `axes` (2h, r) of the faced histograms about `centre`.
-
-    `facing` (h,) scores the odd histogram: above 0 for a walker who faces left.
-    """
-
-    facing: Vectors
-    centre: Vectors
-    axes: Vectors
-    points: Vectors
-
-    def place(self, geis: Image) -> Vectors:
-        return (faced(*edge_histograms(geis), self.facing) - self.centre) @ self.axes
-
-    def features(self, geis: Image) -> Vectors:
-        """(n, m): how like each landmark each GEI is."""
-        return likeness(self.place(geis), self.points)
+def _reaches(image: Vectors) -> Vectors:
+    """For each side of each row: how far out it reaches at each level, its hollow within that, and how much moves."""
+    inward = np.array([image[:, : COLUMNS // 2].T, image[:, ::-1][:, : COLUMNS // 2].T])
+    filled = np.maximum.accumulate(inward, axis=1)
+    reach = (5 * (filled - LEVELS[:, None, None, None]) + 0.5).clip(0, 1).sum(axis=2)
+    hollow, moving = (filled - inward).sum(axis=1), abs(inward * (1 - inward)).sum(axis=1)
+    return np.sqrt(np.stack([*reach, 2 * np.sqrt(hollow), 4 * np.sqrt(moving)], axis=1) + 2).reshape(2, -1)

@@ -1,5 +1,6 @@
 """Nearest-neighbour matching of a walk against enrolled walks, and the decision between a name and "unknown"."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,8 @@ from gaitpipe.recognition.features import Vectors
 from gaitpipe.recognition.model import Model
 from gaitpipe.records import Candidate, Match, Walk
 
+TOO_CLOSE_TO_CALL = 1.05  # the ratio of two people's distances, where both are within the threshold
+
 
 class Matcher:
     """Enrolled walks, ready to be searched. `people`, `walk_ids` and `embeddings` have a row per walk."""
@@ -20,37 +23,51 @@ class Matcher:
         numbers: dict[str, int] = {}
         self._owners = np.array([numbers.setdefault(name, len(numbers)) for name in people], np.intp)
         self._names = list(numbers)
-        self._squares = np.vecdot(embeddings, embeddings)
         self._chances = count_chances(np.bincount(self._owners))
 
     def match(self, walk: Walk, settings: MatchingSettings) -> Match:
+        """Of the `neighbors` nearest enrolled walks, those within the threshold vote. A tie goes to the nearest."""
+        calibration, rate = self.model.calibration, settings.false_match_rate
         if not self._names:
-            return Match(
-                walk, None, None, self.model.calibration.threshold(settings.false_match_rate), (), "nobody is enrolled"
-            )
-        (probe,) = self.model.embed(walk.gei[None])
-        squares = np.maximum(self._squares - 2 * (self._embeddings @ probe) + probe @ probe, 0)
-        by_person = np.full(len(self._names), np.inf, squares.dtype)
-        np.minimum.at(by_person, self._owners, squares)
-        ranked = _smallest(by_person, settings.top)
-        others = np.sqrt(np.delete(by_person, ranked[0]))
-        threshold = self.model.calibration.threshold(settings.false_match_rate, self._chances, others)
-        found = {}
-        for row in np.flatnonzero((squares <= by_person[ranked[-1]]) & (squares == by_person[self._owners])):
-            found.setdefault(self._owners[row], row)
-        candidates = tuple(
-            Candidate(self._names[o], float(np.sqrt(by_person[o])), int(self._walk_ids[found[o]])) for o in ranked
+            return Match(walk, None, None, calibration.threshold(rate), (), "nobody is enrolled")
+        (distances,) = self.model.distances(self.model.embed(walk.gei[None]), self._embeddings)
+        by_person = np.full(len(self._names), np.inf, distances.dtype)
+        np.minimum.at(by_person, self._owners, distances)
+        ranked = _smallest(by_person, max(settings.top, 2))
+        threshold = calibration.threshold(rate, self._chances, np.delete(by_person, ranked[0]))
+        candidates = self._candidates(ranked[: settings.top], by_person, distances)
+
+        within = np.flatnonzero(distances <= threshold)
+        votes = Counter(self._owners[within[_smallest(distances[within], settings.neighbors)]].tolist())
+        if not votes:
+            return Match(walk, None, candidates[0].distance, threshold, candidates)
+        ((winner, most),) = votes.most_common(1)
+        name, distance = self._names[winner], float(by_person[winner])
+        for rival in ranked[:2].tolist():
+            undecided = rival != winner and most <= max(1, votes[rival])
+            if undecided and by_person[rival] <= min(threshold, TOO_CLOSE_TO_CALL * distance):
+                reason = f"the walk is about as like {self._names[rival]}'s as {name}'s"
+                return Match(walk, None, candidates[0].distance, threshold, candidates, reason)
+        return Match(walk, name, distance, threshold, candidates)
+
+    def _candidates(self, people: NDArray[np.intp], by_person: Vectors, distances: Vectors) -> tuple[Candidate, ...]:
+        near = np.flatnonzero(distances <= by_person[people[-1]])
+        nearest_rows = near[distances[near] == by_person[self._owners[near]]][::-1]
+        rows = dict(zip(self._owners[nearest_rows].tolist(), nearest_rows.tolist(), strict=True))
+        return tuple(
+            Candidate(self._names[person], float(by_person[person]), int(self._walk_ids[rows[person]]))
+            for person in people.tolist()
         )
-        best = candidates[0]
-        return Match(walk, best.person if best.distance <= threshold else None, best.distance, threshold, candidates)
 
 
 def _smallest(values: Vectors, count: int) -> NDArray[np.intp]:
-    rows = np.argpartition(values, count - 1)[:count] if count < len(values) else np.arange(len(values))
-    return rows[np.lexsort((rows, values[rows]))]
+    """Where the `count` smallest values are, smallest first, and of equal ones the earlier first."""
+    most = np.partition(values, count - 1)[count - 1] if count < len(values) else np.inf
+    places = np.flatnonzero(values <= most)
+    return places[np.argsort(values[places], kind="stable")[:count]]
 
 
 def compare(model: Model, first: Walk, second: Walk, settings: MatchingSettings) -> tuple[float, float]:
     """The distance between two walks, and the threshold at or below which they are taken for one person's."""
-    a, b = model.embed(np.stack([first.gei, second.gei]))
-    return float(np.linalg.norm(a - b)), model.calibration.threshold(settings.false_match_rate)
+    one, other = np.split(model.embed(np.stack([first.gei, second.gei])), 2)
+    return model.distances(one, other).item(), model.calibration.threshold(settings.false_match_rate)

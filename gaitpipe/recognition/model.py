@@ -13,19 +13,19 @@ from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
 from gaitpipe.files import written_whole
 from gaitpipe.recognition.calibration import Calibration
-from gaitpipe.recognition.features import COLUMNS, HISTOGRAM_SIZE, ROWS, Landmarks, Vectors, pixels
+from gaitpipe.recognition.features import COLUMNS, DESCRIPTION_SIZE, ROWS, Vectors, pixels
+from gaitpipe.recognition.landmarks import Landmarks
+from gaitpipe.recognition.metric import EMBEDDING_SIZE, Metric, across_views, euclidean, on_sphere
 from gaitpipe.records import Image
 
 FORMAT = 1
 BUILTIN_PATH = Path(__file__).with_name("builtin.npz")
 MOST_BYTES = 2**27
-EMBEDDING_SIZE = 160
-HALF_WEIGHT = 0.4  # an axis of this discriminability counts half as much in a distance as a perfect one
 _BATCH = 256
 
 
 class Model:
-    """Turns GEIs into embeddings, between which Euclidean distance says how unlike two walkers are.
+    """Turns GEIs into embeddings, whose `distances` say how unlike two walkers are.
 
     `(features - mean) @ projection` is a DLDA projection with unit spread within a person, and `discriminability`
     is the spread between people along each axis. The features are likenesses to `landmarks`, or pixels where there
@@ -41,10 +41,11 @@ class Model:
         self.landmarks = None
         features = ROWS * COLUMNS
         if str(arrays["method"]) != "dlda":
-            parts = zip(Landmarks._fields, (1, 1, 2, 2), strict=True)
+            parts = zip(Landmarks._fields, (1, 1, 2, 2, 1), strict=True)
             self.landmarks = Landmarks(*(_checked(arrays, name, axes) for name, axes in parts))
             features, rank = self.landmarks.points.shape
-            shapes = [(HISTOGRAM_SIZE,), (2 * HISTOGRAM_SIZE,), (2 * HISTOGRAM_SIZE, rank), (features, rank)]
+            size = DESCRIPTION_SIZE
+            shapes = [(size,), (2 * size,), (2 * size, rank), (features, rank), (features,)]
             if [part.shape for part in self.landmarks] != shapes or str(arrays["method"]) != "default":
                 raise ValueError("the landmarks do not fit the method")
         if (len(self.mean), *self.projection.shape) != (features, features, len(self.discriminability)):
@@ -118,28 +119,31 @@ class Model:
     def method(self) -> Method:
         return "default" if self.landmarks else "dlda"
 
-    def project(self, geis: Image, axes: int | None = None) -> Vectors:
-        """uint8 GEIs of (n, 128, 88) on the first `axes` DLDA axes, or on all."""
+    @property
+    def distances(self) -> Metric:
+        """`distances(probes, enrolled)` gives the (p, n) distances between embeddings of (p, D) and of (n, D)."""
+        return across_views if self.landmarks else euclidean
+
+    def project(self, geis: Image, axes: int | None = None) -> tuple[Vectors, Vectors]:
+        """uint8 GEIs of (n, 128, 88) on the first `axes` DLDA axes, or on all, and the view of each in degrees."""
         projection = self.projection[:, :axes]
-        projected = np.empty((len(geis), projection.shape[1]), np.float32)
+        projected, views = np.empty((len(geis), projection.shape[1]), np.float32), np.zeros(len(geis), np.float32)
         for start in range(0, len(geis), _BATCH):
-            batch = np.asarray(geis[start : start + _BATCH])
-            features = self.landmarks.features(batch) if self.landmarks else pixels(batch).reshape(len(batch), -1)
-            np.matmul(features - self.mean, projection, out=projected[start : start + _BATCH])
-        return projected
+            rows = slice(start, start + _BATCH)
+            batch = np.asarray(geis[rows])
+            if self.landmarks:
+                features = self.landmarks.features(batch)
+                views[rows] = self.landmarks.views(features)
+            else:
+                features = pixels(batch).reshape(len(batch), -1)
+            np.matmul(features - self.mean, projection, out=projected[rows])
+        return projected, views
 
     def embed(self, geis: Image) -> Vectors:
-        """uint8 GEIs of (n, 128, 88) as (n, D). The default method's have length 1, so distances run from 0 to 2."""
+        """uint8 GEIs of (n, 128, 88) as (n, D)."""
         if self.landmarks is None:
-            return self.project(geis)
-        return on_sphere(self.project(geis, EMBEDDING_SIZE), self.discriminability)
-
-
-def on_sphere(projected: Vectors, discriminability: NDArray[Any]) -> Vectors:
-    """The default method's embeddings: the best axes, each weighted by how well it tells people apart, at length 1."""
-    best = discriminability[:EMBEDDING_SIZE].astype(np.float32)
-    weighted = projected[:, :EMBEDDING_SIZE] * np.sqrt(best / (best + HALF_WEIGHT))
-    return weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
+            return self.project(geis)[0]
+        return on_sphere(*self.project(geis, EMBEDDING_SIZE), self.discriminability)
 
 
 def _checked(arrays: dict[str, NDArray[Any]], name: str, axes: int) -> Vectors:

@@ -10,21 +10,23 @@ from tqdm import trange
 
 from gaitpipe.recognition.calibration import Calibration
 from gaitpipe.recognition.dlda import DirectLDA
-from gaitpipe.recognition.features import Landmarks, edge_histograms, faced, halved, likeness
+from gaitpipe.recognition.features import Vectors, describe, halved
+from gaitpipe.recognition.landmarks import Landmarks, faced, likeness
 from gaitpipe.recognition.model import BUILTIN_PATH, Model
 from gaitpipe.records import Image
 from gaitpipe.simulation.population import training_geis
 
 PEOPLE = 8000
-PRINCIPAL_AXES = 400
+LANDMARK_PEOPLE = 3000  # the first so many fix the landmarks and the space that they lie in
 LANDMARKS = 2400
+PRINCIPAL_AXES = 400
+DAMPED_AXES = 20  # about this many of the ways in which one person's walks differ most are shrunk before the kernel
 DLDA_AXES = 320  # more than an embedding has, for `train` to choose from
-SHRINKAGE = 1.0
-MOST_FOR_LANDMARKS = 20_000
+SHRINKAGE = 1.5
 
 # Real people seen by one camera come much nearer to each other than simulated ones do, so these three were chosen on
 # real recordings. docs/model-card.md says which.
-CALIBRATION = Calibration(reach=1.06, steepness=12.0, typical=1.14)
+CALIBRATION = Calibration(reach=1.08, steepness=14.0, typical=1.16)
 
 
 def simulate(people: int) -> tuple[Image, NDArray]:
@@ -35,21 +37,38 @@ def simulate(people: int) -> tuple[Image, NDArray]:
 
 
 def choose_landmarks(geis: Image, views: NDArray, count: int) -> Landmarks:
-    even, odd = edge_histograms(geis)
-    leftward = np.tanh(3 * np.sin(np.radians(views))).astype(np.float32)
-    facing = 2 * Ridge(30 * float(np.square(odd).mean()) * len(odd), fit_intercept=False).fit(odd, leftward).coef_
-    histograms = faced(even, odd, facing)
-    pca = PCA(min(PRINCIPAL_AXES, count), svd_solver="randomized", random_state=0).fit(histograms)
-    axes = pca.components_.T / np.sqrt(pca.explained_variance_.sum())
-    chosen = np.random.default_rng(0).choice(len(geis), count, replace=False)
-    return Landmarks(facing, pca.mean_, axes, (histograms[chosen] - pca.mean_) @ axes)
+    """`count` of the walks that `simulate` gives, in a space where what varies within a person counts for less."""
+    even, odd = describe(geis.reshape(views.size, *geis.shape[2:]))
+    sideways = np.sin(np.radians(views.ravel()))
+    ridge = Ridge(30 * float(np.square(odd).mean()) * len(odd), fit_intercept=False)
+    facing = 2 * ridge.fit(odd, np.tanh(3 * sideways).astype(np.float32)).coef_
+    descriptions = faced(even, odd, facing)
+    del even, odd
+
+    wide = PCA(min(2 * PRINCIPAL_AXES, count), svd_solver="covariance_eigh")
+    people = wide.fit_transform(descriptions).reshape(*views.shape, -1)
+    within = PCA().fit((people - people.mean(axis=1, keepdims=True)).reshape(views.size, -1))
+    damping = within.components_.T / np.sqrt(within.explained_variance_ + within.explained_variance_[DAMPED_AXES])
+    narrow = PCA(min(PRINCIPAL_AXES, count // 2), svd_solver="covariance_eigh")
+    narrow.fit(people.reshape(views.size, -1) @ damping)
+    axes = _as_stored(wide.components_.T @ damping @ narrow.components_.T / np.sqrt(narrow.explained_variance_.sum()))
+
+    places = (descriptions - wide.mean_) @ axes
+    points = _as_stored(places[np.random.default_rng(0).choice(len(places), count, replace=False)])
+    ridge = Ridge(0.1, fit_intercept=False)
+    ridge.fit(likeness(places, points).astype(np.float64), np.degrees(np.arcsin(abs(sideways))))
+    return Landmarks(facing, wide.mean_, axes, points, ridge.coef_.astype(np.float32))
+
+
+def _as_stored(array: NDArray) -> Vectors:
+    return array.astype(np.float16).astype(np.float32)
 
 
 def build(geis: Image, views: NDArray, landmark_count: int = LANDMARKS) -> Model:
     """Fit to what `simulate` gives."""
+    landmarks = choose_landmarks(geis[:LANDMARK_PEOPLE], views[:LANDMARK_PEOPLE], landmark_count)
     people, walks = views.shape
     geis = geis.reshape(people * walks, *geis.shape[2:])
-    landmarks = choose_landmarks(geis[:MOST_FOR_LANDMARKS], views.ravel()[:MOST_FOR_LANDMARKS], landmark_count)
 
     # Nyström's map makes dot products of features equal to the kernel, which is the space that shrinkage is meant in.
     values, vectors = np.linalg.eigh(likeness(landmarks.points, landmarks.points).astype(np.float64))

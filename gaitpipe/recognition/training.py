@@ -10,8 +10,9 @@ from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
 from gaitpipe.recognition.calibration import Calibration
 from gaitpipe.recognition.dlda import DirectLDA, NoSpreadError
-from gaitpipe.recognition.features import Vectors, halved, squared_distances
-from gaitpipe.recognition.model import Model, on_sphere
+from gaitpipe.recognition.features import Vectors, halved
+from gaitpipe.recognition.metric import across_views, euclidean, on_sphere
+from gaitpipe.recognition.model import Model
 from gaitpipe.records import Image
 
 Labels = NDArray[np.intp]
@@ -66,11 +67,12 @@ def _fit_paper(geis: Image, labels: Labels) -> Model:
             embeddings = _fit_axes(samples[taught], labels[taught])(samples[held])
         except NoSpreadError:
             continue
-        strangers.append(_held_out(embeddings, labels[held])[1])
+        strangers.append(_held_out(euclidean(embeddings, embeddings), labels[held])[1])
     axes = _fit_axes(samples, labels)
     if not strangers:  # too few people to hold any out; their one or two axes make the threshold very strict anyway
         rows = _some(np.arange(len(labels)), labels)
-        strangers = [_held_out(axes(samples[rows]), labels[rows])[1]]
+        embeddings = axes(samples[rows])
+        strangers = [_held_out(euclidean(embeddings, embeddings), labels[rows])[1]]
     steepest = min(len(axes.discriminability), Model.builtin().calibration.steepness)
     calibration = Calibration.measured(np.concatenate(strangers), steepest)
     return Model.assemble(None, axes.mean / 255, axes.projection * 255, axes.discriminability, calibration)
@@ -79,13 +81,14 @@ def _fit_paper(geis: Image, labels: Labels) -> Model:
 def _fit_default(geis: Image, labels: Labels) -> Model:
     """DLDA on the built-in model's axes, with one's own scatter added to that of the simulated people."""
     base = Model.builtin()
-    samples = base.project(geis)
+    samples, views = base.project(geis)
     errors, strangers = np.zeros(len(TRUSTS)), [list[Vectors]() for _ in TRUSTS]
     for taught, held in _folds(labels):
         adapted = _adaptation(base, samples[taught], labels[taught])
         for index, trust in enumerate(TRUSTS):
             axes = adapted(trust)
-            error, distances = _held_out(on_sphere(axes(samples[held]), axes.discriminability), labels[held])
+            embeddings = on_sphere(axes(samples[held]), views[held], axes.discriminability)
+            error, distances = _held_out(across_views(embeddings, embeddings), labels[held])
             errors[index] += error
             strangers[index].append(distances)
     best = int(errors.argmin()) if errors.min() < CLEAR_GAIN * errors[0] else 0
@@ -152,12 +155,11 @@ def _some(rows: Labels, labels: Labels) -> Labels:
     return np.concatenate([own[:: 1 + 20 * len(own) // MOST_HELD_OUT] for own in walks])[:MOST_HELD_OUT]
 
 
-def _held_out(embeddings: Vectors, labels: Labels) -> tuple[float, Vectors]:
+def _held_out(distances: Vectors, labels: Labels) -> tuple[float, Vectors]:
     """How often a stranger's walk is nearer than one's own, and each walk's distance to each other person.
 
-    The walks are in order of person.
+    `distances` are between all the walks, which are in order of person.
     """
-    distances = np.sqrt(np.maximum(0, squared_distances(embeddings, embeddings)))
     same = labels[:, None] == labels
     own, others = distances[np.triu(same, 1)], np.sort(distances[~same])
     error = float(np.searchsorted(others, own).mean() / len(others)) if len(own) else 0.0

@@ -89,7 +89,7 @@ CLOTHES = {
     "skirt": (-1.6, 1, 0),
     "shoe_bulk": (1.1, 0.12, 0),
 }
-BAG = {
+BAG: dict[str, tuple[float, float, float]] = {
     "bag_size": (0.85, 0.22, 0),
     "bag_height": (0, 0.04, 0),
     "bag_behind": (0.07, 0.07, 0),
@@ -145,13 +145,13 @@ def _draw(table: dict[str, tuple[float, float, float]], rng: np.random.Generator
 
 
 def _coat(rng: np.random.Generator) -> Traits:
-    ease = rng.uniform(0.01, 0.032)
+    ease = rng.uniform(0.008, 0.04)
     return {
         "top_ease": ease,
-        "sleeve_ease": ease * rng.uniform(0.5, 0.8),
-        "top_drape": rng.uniform(0.8, 1.2),
-        "hem": 0.01 + 0.2 * rng.random() ** 4,
-        "hem_flare": rng.uniform(0, 0.015),
-        "collar": rng.uniform(0, 0.022),
-        "hood": rng.normal(0, 0.02),
+        "sleeve_ease": ease * rng.uniform(0.5, 0.9),
+        "top_drape": rng.uniform(0.6, 1.3),
+        "hem": 0.2 * rng.random() ** 3,
+        "hem_flare": rng.uniform(-0.015, 0.015),
+        "collar": rng.uniform(0, 0.035),
+        "hood": rng.normal(0.005, 0.025),
     }

@@ -1,0 +1,43 @@
+"""Embeddings, and the distances between them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitpipe.recognition.features import Vectors
+
+Metric = Callable[[Vectors, Vectors], Vectors]
+"""From embeddings of (p, D) and of (n, D) to their (p, n) distances."""
+
+EMBEDDING_SIZE = 160
+HALF_WEIGHT = 0.5  # an axis of this discriminability counts half as much in a distance as a perfect one
+DOUBLING_DEGREES = 50.0  # a likeness between views this far apart counts twice as much as one within a view
+_NEARLY_ONE = np.float32(1 - 1e-7)
+
+
+def on_sphere(projected: Vectors, views: Vectors, discriminability: NDArray[Any]) -> Vectors:
+    """The best axes, each weighted by how well it tells people apart, at length 1, and then the view in degrees."""
+    best = discriminability[:EMBEDDING_SIZE].astype(np.float32)
+    weighted = projected[:, :EMBEDDING_SIZE] * np.sqrt(best / (best + HALF_WEIGHT))
+    return np.column_stack([weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12), views])
+
+
+def across_views(probes: Vectors, enrolled: Vectors) -> Vectors:
+    """Distances from 0 to 2 between embeddings from `on_sphere`, which mean the same whatever the two views are.
+
+    The further apart two views are, the less alike any two people look in them, so a likeness found there is worth
+    more. Without this, a stranger enrolled from the probe's view would beat the right person enrolled from another.
+    """
+    cosines = (probes[:, :-1] @ enrolled[:, :-1].T).clip(-_NEARLY_ONE, _NEARLY_ONE)
+    worth = 1 + np.square((probes[:, -1:] - enrolled[:, -1]) / DOUBLING_DEGREES)
+    return np.sqrt(2 - 2 * np.tanh(worth * np.arctanh(cosines)))
+
+
+def euclidean(probes: Vectors, enrolled: Vectors) -> Vectors:
+    return np.sqrt(np.maximum(squared_distances(probes, enrolled), 0))
+
+
+def squared_distances(points: Vectors, others: Vectors) -> Vectors:
+    return np.vecdot(points, points)[:, None] + np.vecdot(others, others) - 2 * (points @ others.T)
