@@ -15,11 +15,15 @@ MOST_WIDENING = 1.08
 
 
 class Calibration(NamedTuple):
-    """How near strangers come. `typical` is the median distance from a walk to another person's nearest."""
+    """How near strangers come. `typical` is the median distance from a walk to another person's nearest.
+
+    `doubling_degrees` is the gap between two views across which strangers look half as alike.
+    """
 
     reach: float
     steepness: float
     typical: float
+    doubling_degrees: float
 
     def threshold(self, false_match_rate: float, chances: float = 1.0, others: NDArray | None = None) -> float:
         """The distance within which that share of strangers' walks come to anyone in a gallery.
@@ -34,16 +38,17 @@ class Calibration(NamedTuple):
             scale = min(MOST_WIDENING, (len(others) * seen + PRIOR_PEOPLE) / (len(others) + PRIOR_PEOPLE))
         return float(scale * self.reach * (false_match_rate / chances) ** (1 / self.steepness))
 
-    @classmethod
-    def measured(cls, strangers: NDArray, most_steepness: float) -> Self:
-        """Fit to distances from walks to other people's nearest walks."""
+    def measured(self, strangers: NDArray) -> Self:
+        """Fitted to distances from walks to other people's nearest walks, and no steeper than it was."""
         share = max(0.02, min(0.25, 3 / len(strangers)))
-        near, typical = np.maximum(np.quantile(strangers, (share, 0.5)), 1e-6)
-        steepness = float(np.clip(np.log(0.5 / share) / np.log(typical / near + 1e-6), 1, most_steepness))
-        return cls(float(near / share ** (1 / steepness)), steepness, float(typical))
+        near, typical = np.maximum(np.quantile(strangers, (share, 0.5)), 1e-6).tolist()
+        steepness = float(np.clip(np.log(0.5 / share) / np.log(typical / near + 1e-6), 1, self.steepness))
+        return self._replace(reach=near / share ** (1 / steepness), steepness=steepness, typical=typical)
 
     def blended(self, other: Self, share: float) -> Self:
-        """This calibration moved by `share` of the way to `other`."""
+        """Moved by `share` of the way to `other`, but less if that is laxer: a few people may hold no look-alikes."""
+        if other.threshold(0.01) > self.threshold(0.01):
+            share **= 2
         return type(self)(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
 
 

@@ -13,15 +13,18 @@ Metric = Callable[[Vectors, Vectors], Vectors]
 
 EMBEDDING_SIZE = 160
 HALF_WEIGHT = 0.5  # an axis of this discriminability counts half as much in a distance as a perfect one
-DOUBLING_DEGREES = 50.0  # a likeness between views this far apart counts twice as much as one within a view
 _NEARLY_ONE = np.float32(1 - 1e-7)
 
 
-def on_sphere(projected: Vectors, views: Vectors, discriminability: NDArray[Any]) -> Vectors:
-    """The best axes, each weighted by how well it tells people apart, at length 1, and then the view in degrees."""
+def on_sphere(projected: Vectors, views: Vectors, discriminability: NDArray[Any], doubling_degrees: float) -> Vectors:
+    """The best axes, each weighted by how well it tells people apart, at length 1, and then the view.
+
+    A likeness between views that are `doubling_degrees` apart will count twice as much as one within a view.
+    """
     best = discriminability[:EMBEDDING_SIZE].astype(np.float32)
     weighted = projected[:, :EMBEDDING_SIZE] * np.sqrt(best / (best + HALF_WEIGHT))
-    return np.column_stack([weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12), views])
+    weighted /= np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
+    return np.column_stack([weighted, views / doubling_degrees])
 
 
 def across_views(probes: Vectors, enrolled: Vectors) -> Vectors:
@@ -31,7 +34,7 @@ def across_views(probes: Vectors, enrolled: Vectors) -> Vectors:
     more. Without this, a stranger enrolled from the probe's view would beat the right person enrolled from another.
     """
     cosines = (probes[:, :-1] @ enrolled[:, :-1].T).clip(-_NEARLY_ONE, _NEARLY_ONE)
-    worth = 1 + np.square((probes[:, -1:] - enrolled[:, -1]) / DOUBLING_DEGREES)
+    worth = 1 + np.square(probes[:, -1:] - enrolled[:, -1])
     return np.sqrt(2 - 2 * np.tanh(worth * np.arctanh(cosines)))
 
 

@@ -143,7 +143,7 @@ class Model:
         """uint8 GEIs of (n, 128, 88) as (n, D)."""
         if self.landmarks is None:
             return self.project(geis)[0]
-        return on_sphere(*self.project(geis, EMBEDDING_SIZE), self.discriminability)
+        return on_sphere(*self.project(geis, EMBEDDING_SIZE), self.discriminability, self.calibration.doubling_degrees)
 
 
 def _checked(arrays: dict[str, NDArray[Any]], name: str, axes: int) -> Vectors:

@@ -24,9 +24,9 @@ DAMPED_AXES = 20  # about this many of the ways in which one person's walks diff
 DLDA_AXES = 320  # more than an embedding has, for `train` to choose from
 SHRINKAGE = 1.5
 
-# Real people seen by one camera come much nearer to each other than simulated ones do, so these three were chosen on
+# Real people seen by one camera come much nearer to each other than simulated ones do, so these four were chosen on
 # real recordings. docs/model-card.md says which.
-CALIBRATION = Calibration(reach=1.08, steepness=14.0, typical=1.16)
+CALIBRATION = Calibration(reach=1.08, steepness=14.0, typical=1.16, doubling_degrees=50.0)
 
 
 def simulate(people: int) -> tuple[Image, NDArray]:

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
-from gaitpipe.recognition.calibration import Calibration
 from gaitpipe.recognition.dlda import DirectLDA, NoSpreadError
 from gaitpipe.recognition.features import Vectors, halved
 from gaitpipe.recognition.metric import across_views, euclidean, on_sphere
@@ -22,6 +21,7 @@ CLEAR_GAIN = 0.9  # another weight must cut the held-out errors to this share
 MOST_FOLDS = 5
 MOST_HELD_OUT = 2000  # walks compared in one fold
 MOST_TAUGHT = 400  # people in one fold of the paper's method, whose cost is their number cubed
+DOUBLING_DEGREES = 75.0  # training takes out some of the gap between views that the built-in model allows for
 PEOPLE_FOR_HALF = 10  # with this many people, their mean and their calibration count as much as the built-in model's
 
 
@@ -69,12 +69,15 @@ def _fit_paper(geis: Image, labels: Labels) -> Model:
             continue
         strangers.append(_held_out(euclidean(embeddings, embeddings), labels[held])[1])
     axes = _fit_axes(samples, labels)
-    if not strangers:  # too few people to hold any out; their one or two axes make the threshold very strict anyway
+    if not strangers:
+        # Too few people to hold any out, and the axes were chosen to part these. All that can be said of strangers
+        # is that they come no nearer than a person's own walks do.
         rows = _some(np.arange(len(labels)), labels)
         embeddings = axes(samples[rows])
-        strangers = [_held_out(euclidean(embeddings, embeddings), labels[rows])[1]]
-    steepest = min(len(axes.discriminability), Model.builtin().calibration.steepness)
-    calibration = Calibration.measured(np.concatenate(strangers), steepest)
+        strangers = [euclidean(embeddings, embeddings)[np.triu(labels[rows, None] == labels[rows], 1)]]
+    usual = Model.builtin().calibration
+    flatter = usual._replace(steepness=min(len(axes.discriminability), usual.steepness))
+    calibration = flatter.measured(np.concatenate(strangers))
     return Model.assemble(None, axes.mean / 255, axes.projection * 255, axes.discriminability, calibration)
 
 
@@ -87,16 +90,15 @@ def _fit_default(geis: Image, labels: Labels) -> Model:
         adapted = _adaptation(base, samples[taught], labels[taught])
         for index, trust in enumerate(TRUSTS):
             axes = adapted(trust)
-            embeddings = on_sphere(axes(samples[held]), views[held], axes.discriminability)
+            embeddings = on_sphere(axes(samples[held]), views[held], axes.discriminability, DOUBLING_DEGREES)
             error, distances = _held_out(across_views(embeddings, embeddings), labels[held])
             errors[index] += error
             strangers[index].append(distances)
     best = int(errors.argmin()) if errors.min() < CLEAR_GAIN * errors[0] else 0
 
-    calibration = base.calibration
+    calibration = base.calibration._replace(doubling_degrees=DOUBLING_DEGREES)
     if strangers[best]:
-        own = Calibration.measured(np.concatenate(strangers[best]), calibration.steepness)
-        calibration = calibration.blended(own, _own_share(labels))
+        calibration = calibration.blended(calibration.measured(np.concatenate(strangers[best])), _own_share(labels))
     axes = _adaptation(base, samples, labels)(TRUSTS[best])
     mean = base.mean + base.projection @ np.linalg.solve(base.projection.T @ base.projection, axes.mean)
     return Model.assemble(base.landmarks, mean, base.projection @ axes.projection, axes.discriminability, calibration)
