@@ -59,11 +59,8 @@ def camera(port, clip, go):
         url, options = f"rtsp://127.0.0.1:{port}/door", {"rtsp_transport": "tcp"}
         with suppress(av.FFmpegError), av.open(url, "w", format="rtsp", options=options) as output:
             stream = output.add_stream("libx264", 25, {"preset": "ultrafast", "tune": "zerolatency", "g": "25"})
-            stream.codec_context.width, stream.codec_context.height, stream.codec_context.thread_count = (
-                frames[0].shape[1],
-                len(frames[0]) * 2 // 3,
-                1,
-            )
+            codec = stream.codec_context
+            codec.width, codec.height, codec.thread_count = frames[0].shape[1], len(frames[0]) * 2 // 3, 1
             position, began = 0, time.monotonic()
             for number in count():
                 frame = av.VideoFrame.from_ndarray(frames[min(position, len(frames) - 1)], "yuv420p")

@@ -67,6 +67,17 @@ def test_each_way_of_saving_gives_the_clean_frames(name, tmp_path, monkeypatch):
     assert_clean(read(save(name, **WAYS[name])))
 
 
+@pytest.mark.parametrize("name", ["a.avi", "a.mkv", "a.mp4"])
+def test_a_title_that_is_not_utf_8(name, tmp_path):
+    def add_title(container):
+        container.metadata["title"] = "Zoe's cafe"
+
+    path = save(tmp_path / name, prepare=add_title)
+    before, after = path.read_bytes().split(b"Zoe's cafe")
+    path.write_bytes(before + "Zoë's café".encode("latin-1") + after)
+    assert_clean(read(path))
+
+
 def test_palette_video(tmp_path):
     assert_clean(read(save(tmp_path / "a.mov", codec="png", pix_fmt="pal8")), within=8)
 

@@ -1,0 +1,65 @@
+"""Galleries and models of format 1 open whole and give the same answers.
+
+The files in format1/ hold simulated people. They stand for what users have stored, so they are never made again.
+"""
+
+import hashlib
+import shutil
+from operator import attrgetter
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from galleries import walk_of
+
+import gaitpipe
+
+STORED = Path(__file__).with_name("format1")
+PROBE, WHEN, ZOE = STORED / "probe.png", "2027-01-03T16:37:34+00:00", "Zoë 歩"
+FIELDS = "id person source enrolled track start end cycles stride_seconds direction quality"
+WALKS = [
+    (1, "ada", "door.mp4", WHEN, 2, 1.5, 4.75, 3, 1.125, "left", 0.75),
+    (2, "ada", "door.mp4", WHEN, *[None] * 7),
+    (3, ZOE, None, WHEN, *[None] * 7),
+]
+DIGESTS = ["977b746129fb5aeb", "209b8176f2c2d283", "15c7e3676299d950"]
+
+
+@pytest.fixture
+def opened(tmp_path):
+    return lambda name: gaitpipe.Gallery(shutil.copy(STORED / name, tmp_path))
+
+
+@pytest.mark.parametrize("name", ["builtin-model.db", "own-model.db"])
+def test_a_gallery_opens_whole_and_can_be_added_to(name, opened):
+    gallery = opened(name)
+    assert sorted(map(attrgetter(*FIELDS.split()), gallery.walks())) == WALKS
+    assert [hashlib.sha256(gallery.gei(walk_id)).hexdigest()[:16] for walk_id in (1, 2, 3)] == DIGESTS
+    gallery.add("bo", [walk_of(40)])
+    assert gallery.people() == {"ada": (1, 2), ZOE: (3,), "bo": (4,)}
+
+
+def test_a_gallery_with_no_model_of_its_own_follows_the_built_in_one(opened):
+    gallery = opened("builtin-model.db")
+    assert gallery.model.fingerprint == gaitpipe.Model.builtin().fingerprint
+    assert [match.person for match in gaitpipe.identify(PROBE, gallery)] == [ZOE]
+
+
+def test_a_gallery_keeps_its_own_model(opened):
+    gallery = opened("own-model.db")
+    assert gallery.model.to_bytes() == (STORED / "dlda.npz").read_bytes()
+    (match,) = gaitpipe.identify(PROBE, gallery)
+    assert [(candidate.person, candidate.walk_id) for candidate in match.candidates] == [(ZOE, 3), ("ada", 2)]
+    assert (match.distance, match.threshold) == pytest.approx((6.325, 1.325), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "distances", "threshold"),
+    [("default", [1.1747, 1.1221, 0.4403], 0.7773), ("dlda", [14.591, 12.990, 6.325], 1.7338)],
+)
+def test_a_model_gives_the_same_distances_and_threshold(method, distances, threshold, opened):
+    model, gallery = gaitpipe.Model.load(STORED / f"{method}.npz"), opened("own-model.db")
+    embeddings = model.embed(np.array([cv2.imread(PROBE, cv2.IMREAD_GRAYSCALE), *map(gallery.gei, (1, 2, 3))]))
+    assert model.distances(embeddings[:1], embeddings[1:])[0] == pytest.approx(distances, rel=1e-3)
+    assert (model.method, model.calibration.threshold(0.01)) == (method, pytest.approx(threshold, rel=1e-3))
