@@ -4,8 +4,9 @@ import multiprocessing
 import resource
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from itertools import cycle, product
 
 import numpy as np
 
@@ -22,7 +23,15 @@ from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 
 PROBES = 1000
-GALLERIES = ((1, 1), (1, 8), (30, 2), (3000, 2))  # people, and walks of each
+# People, the views of each one's enrolled walks, and the views that probes take in turn.
+GALLERIES = {
+    "1 person, 1 side view": (1, [90], [90]),
+    "1 person, 8 side views": (1, [90] * 8, [90]),
+    "30 people, 2 side views each": (30, [90] * 2, [90]),
+    "3,000 people, 2 side views each": (3000, [90] * 2, [90]),
+    "100 people from 11 views, probes from all": (100, range(0, 181, 18), range(0, 181, 18)),
+    "100 people from the side, probes from the front": (100, [90] * 2, [0]),
+}
 
 
 def measure(crowd: int = 10_000) -> Iterator[Row]:
@@ -37,26 +46,24 @@ def measure(crowd: int = 10_000) -> Iterator[Row]:
     model, gei = Model.builtin(), simulate_gei(Person.seeded(0))[None]
     yield Row("The built-in model's file", len(model.to_bytes()) / 1e6, "MB", "<=", 10)
     yield Row("Embedding one GEI", 1e3 * least_seconds(lambda: model.embed(gei), 50), "ms", "<=", 1)
-    for people, walks in GALLERIES:
-        strangers, enrolled = named(model, people, walks)
-        label = f"{people:,} enrolled with {walks} side view{'s' * (walks > 1)} each"
+    for label, gallery in GALLERIES.items():
+        strangers, enrolled = named(model, *gallery)
         yield Row(f"{label}: strangers given a name", strangers, "%", "<=", 100 * DEFAULTS.matching.false_match_rate)
         yield Row(f"{label}: enrolled people named", enrolled, "%")
 
 
-def named(model: Model, people: int, walks: int) -> tuple[float, float]:
+def named(model: Model, people: int, views: Sequence[int], probe_views: Sequence[int]) -> tuple[float, float]:
     """The percentages of strangers who get a name and of the enrolled who get their own, over fresh galleries."""
     strangers, enrolled = [], []
     galleries = max(1, 100 // people)
     for first in range(0, galleries * people, people):
-        seeds = np.arange(first, first + people).repeat(walks).tolist()
-        geis = np.array([simulate_gei(Person.seeded(seed), walk=row) for row, seed in enumerate(seeds, 1)])
-        matcher = Matcher(model, list(map(str, seeds)), range(len(seeds)), model.embed(geis))
-        for probe in range(PROBES // galleries):
-            stranger, own = (
-                matcher.match(Walk(simulate_gei(Person.seeded(seed), walk=10**6 + probe)), DEFAULTS.matching).person
-                for seed in (10**5 + first * PROBES // galleries + probe, first + probe % people)
-            )
+        rows = list(product(range(first, first + people), views))
+        geis = np.array([simulate_gei(Person.seeded(seed), view, walk=n) for n, (seed, view) in enumerate(rows, 1)])
+        matcher = Matcher(model, [str(seed) for seed, _ in rows], range(len(rows)), model.embed(geis))
+        for probe, view in zip(range(PROBES // galleries), cycle(probe_views)):
+            seeds = 10**5 + first * PROBES // galleries + probe, first + probe % people
+            walks = (Walk(simulate_gei(Person.seeded(seed), view, walk=10**6 + probe)) for seed in seeds)
+            stranger, own = (matcher.match(walk, DEFAULTS.matching).person for walk in walks)
             strangers.append(stranger is not None)
             enrolled.append(own == str(first + probe % people))
     return 100 * float(np.mean(strangers)), 100 * float(np.mean(enrolled))

@@ -12,6 +12,9 @@ from gaitpipe import Model
 from gaitpipe.config import MatchingSettings
 from gaitpipe.recognition.calibration import Calibration, count_chances
 from gaitpipe.recognition.matching import Matcher, compare
+from gaitpipe.records import Walk
+from gaitpipe.simulation.geis import simulate_gei
+from gaitpipe.simulation.people import Person
 
 MODEL, USUAL = Model.builtin(), MatchingSettings()
 RATES = st.floats(1e-6, 0.5)
@@ -96,6 +99,14 @@ def test_strangers_are_unknown_and_the_enrolled_are_named(people, walks):
     assert sum(matcher.match(walk_of(stranger), USUAL).person is not None for stranger in range(100, 200)) <= 1
     answers = [matcher.match(walk_of(n % people, 10 + n), USUAL).person for n in range(25)]
     assert all(answer in (None, str(n % people)) for n, answer in enumerate(answers)) and answers.count(None) <= 5
+
+
+@pytest.mark.parametrize(("enrolled_view", "view"), [(90, 0), (180, 90), (18, 72)])
+def test_strangers_seen_from_another_view_are_unknown(enrolled_view, view):
+    geis = np.array([simulate_gei(Person.seeded(seed), enrolled_view) for seed in range(60)])
+    matcher = Matcher(MODEL, list(map(str, range(60))), range(60), MODEL.embed(geis))
+    strangers = (Walk(simulate_gei(Person.seeded(seed), view)) for seed in range(100, 200))
+    assert sum(matcher.match(walk, USUAL).person is not None for walk in strangers) <= 2
 
 
 def test_verify_decides_as_a_gallery_of_one_walk_does():

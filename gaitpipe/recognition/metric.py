@@ -13,13 +13,14 @@ Metric = Callable[[Vectors, Vectors], Vectors]
 
 EMBEDDING_SIZE = 160
 HALF_WEIGHT = 0.5  # an axis of this discriminability counts half as much in a distance as a perfect one
+MOST_BONUS = 0.6  # with no limit, the rare stranger who looks alike across views would pass the threshold
 _NEARLY_ONE = np.float32(1 - 1e-7)
 
 
 def on_sphere(projected: Vectors, views: Vectors, discriminability: NDArray[Any], doubling_degrees: float) -> Vectors:
     """The best axes, each weighted by how well it tells people apart, at length 1, and then the view.
 
-    A likeness between views that are `doubling_degrees` apart will count twice as much as one within a view.
+    A faint likeness between views that are `doubling_degrees` apart will count twice as much as one within a view.
     """
     best = discriminability[:EMBEDDING_SIZE].astype(np.float32)
     weighted = projected[:, :EMBEDDING_SIZE] * np.sqrt(best / (best + HALF_WEIGHT))
@@ -33,9 +34,9 @@ def across_views(probes: Vectors, enrolled: Vectors) -> Vectors:
     The further apart two views are, the less alike any two people look in them, so a likeness found there is worth
     more. Without this, a stranger enrolled from the probe's view would beat the right person enrolled from another.
     """
-    cosines = (probes[:, :-1] @ enrolled[:, :-1].T).clip(-_NEARLY_ONE, _NEARLY_ONE)
-    worth = 1 + np.square(probes[:, -1:] - enrolled[:, -1])
-    return np.sqrt(2 - 2 * np.tanh(worth * np.arctanh(cosines)))
+    likeness = np.arctanh((probes[:, :-1] @ enrolled[:, :-1].T).clip(-_NEARLY_ONE, _NEARLY_ONE))
+    bonus = likeness * np.square(probes[:, -1:] - enrolled[:, -1])
+    return np.sqrt(2 - 2 * np.tanh(likeness + MOST_BONUS * np.tanh(bonus / MOST_BONUS)))
 
 
 def euclidean(probes: Vectors, enrolled: Vectors) -> Vectors:

@@ -26,7 +26,7 @@ SHRINKAGE = 1.5
 
 # Real people seen by one camera come much nearer to each other than simulated ones do, so these four were chosen on
 # real recordings. docs/model-card.md says which.
-CALIBRATION = Calibration(reach=1.08, steepness=14.0, typical=1.16, doubling_degrees=50.0)
+CALIBRATION = Calibration(reach=1.08, steepness=14.0, typical=1.16, doubling_degrees=45.0)
 
 
 def simulate(people: int) -> tuple[Image, NDArray]:

@@ -21,7 +21,7 @@ CLEAR_GAIN = 0.9  # another weight must cut the held-out errors to this share
 MOST_FOLDS = 5
 MOST_HELD_OUT = 2000  # walks compared in one fold
 MOST_TAUGHT = 400  # people in one fold of the paper's method, whose cost is their number cubed
-DOUBLING_DEGREES = 75.0  # training takes out some of the gap between views that the built-in model allows for
+DOUBLING_DEGREES = 150.0  # training closes most of the gap between views, above all for the people trained on
 PEOPLE_FOR_HALF = 10  # with this many people, their mean and their calibration count as much as the built-in model's
 
 
