@@ -99,7 +99,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise GalleryError(f"{path} is not a file; name the gallery's file, such as gallery.db")
     address = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(address, LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+    return sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
 
 
 def _make(database: sqlite3.Connection) -> None:
