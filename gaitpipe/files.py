@@ -10,9 +10,18 @@ from gaitpipe.errors import OutputError
 PARTIAL_PREFIX = ".gaitpipe-partial-"
 
 
+def is_there(path: Path) -> bool:
+    """Raises OSError where that cannot be known, as in a locked folder. Since Python 3.14, `exists` says False."""
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
 def unwritable(target: Path) -> str | None:
     """Why no file can be made at `target`, if so. Nothing is made or changed."""
-    folder = next(parent for parent in (*target.resolve().parents, Path("/")) if parent.exists())
+    folder = next(filter(is_there, (*target.resolve().parents, Path("/"))))
     return None if folder.is_dir() and os.access(folder, os.W_OK) else f"{folder} is no folder that you can write in"
 
 

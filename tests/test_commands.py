@@ -163,6 +163,8 @@ def test_a_gallery_is_renamed_exported_moved_to_a_model_and_emptied():
         ("identify empty.mp4 --csv empty.mp4/out.csv", "cannot write"),
         ("identify empty.mp4 --annotate empty.mp4", "cannot write in the folder"),
         (f"identify empty.mp4 --csv {'x' * 300}.csv", "File name too long"),
+        (f"identify empty.mp4 --gallery {'x' * 300}.db", "File name too long"),
+        (f"train geis --output {'x' * 300}.npz", "File name too long"),
         ("enroll empty.mp4", "say who and where"),
         ("enroll eve --from geis", "--from takes its names"),
         ("enroll --from absent", "is not a folder"),

@@ -9,7 +9,7 @@ from gaitpipe.api.notices import Notify, Progress, no_progress, noticed
 from gaitpipe.api.reading import one_persons, people_in, walks_by_input
 from gaitpipe.config import DEFAULTS, Method, Settings
 from gaitpipe.errors import ModelError, OutputError
-from gaitpipe.files import unwritable
+from gaitpipe.files import is_there, unwritable
 from gaitpipe.recognition.features import COLUMNS, ROWS, halved
 from gaitpipe.recognition.gallery import Location
 from gaitpipe.recognition.model import Model
@@ -53,7 +53,7 @@ def _check_output(output: Path) -> None:
     """Refuse now, not after the videos are read. Only a model is replaced, so a slip costs no gallery or video."""
     if problem := unwritable(output):
         raise OutputError(f"cannot write {output}: {problem}")
-    if output.exists():
+    if is_there(output):
         try:
             Model.load(output)
         except ModelError:

@@ -10,6 +10,7 @@ from gaitpipe.cli.options import DECIDING, DEFAULT_GALLERY, JOBS, READING, Galle
 from gaitpipe.cli.output import Output, progress, say
 from gaitpipe.config import Settings
 from gaitpipe.errors import OutputError
+from gaitpipe.files import is_there
 from gaitpipe.lines import KEYS, Line, blank_line, match_line
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def command(
     from gaitpipe.spreadsheet import csv_writer
 
     # `--csv *.mp4` would otherwise overwrite the first video.
-    if table and table.exists() and not (table.is_file() and table.suffix.lower() == ".csv"):
+    if table and is_there(table) and not (table.is_file() and table.suffix.lower() == ".csv"):
         raise OutputError(f"--csv {table} is there already and is no .csv file; name another")
 
     def on_notice(notice: "Notice") -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from gaitpipe.errors import GalleryError
-from gaitpipe.files import unwritable
+from gaitpipe.files import is_there, unwritable
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"GAIT")
@@ -43,7 +43,7 @@ class UnavailableError(GalleryError):
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of the gallery. A file that is not there yet reads as an empty one."""
     with _explained(path):
-        if path.exists():
+        if is_there(path):
             with closing(_connect(path)) as database:
                 database.execute("BEGIN")
                 if _is_made(database, path):
@@ -58,7 +58,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
 def writing(path: Path) -> Iterator[sqlite3.Connection]:
     """One transaction, which is kept only if the block ends without error. The file is made if it is not there."""
     with _explained(path):
-        if not path.exists():
+        if not is_there(path):
             path.resolve().parent.mkdir(parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 path.resolve().touch(0o600, exist_ok=False)
@@ -84,7 +84,7 @@ def check_writable(path: Path) -> None:
     with _explained(path):
         if problem := unwritable(path):
             raise UnavailableError(f"cannot use the gallery {path}: {problem}")
-    if path.exists():
+    if is_there(path):
         with writing(path):
             pass
 

@@ -12,6 +12,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from gaitpipe.errors import InputError
+from gaitpipe.files import is_there
 from gaitpipe.sources.pictures import LARGEST_SIDE, check_size
 
 # FFmpeg chooses a reader by a file's content, and those for playlists (hls, dash, concat, sdp) open whatever the file
@@ -30,7 +31,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Open a file and choose its video track, passing over sound, cover pictures and thumbnails."""
     try:
         if not path.is_file():
-            raise InputError("it is not a regular file" if path.exists() else "there is no such file")
+            raise InputError("it is not a regular file" if is_there(path) else "there is no such file")
         # The prefix keeps a colon in the name from being read as a protocol.
         container = av.open(f"file:{path}", options=_LOCAL_ONLY | _SIZE_LIMIT)
     except (OSError, av.FFmpegError) as error:  # FFmpeg reports some damage as a fault of the disk or of permissions
