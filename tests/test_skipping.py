@@ -54,6 +54,12 @@ def test_skipping_keeps_every_walk_and_changes_no_frame(video):
         assert np.abs(walk.gei - reference.gei.astype(int)).sum() < 0.08 * reference.gei.sum()
 
 
+def test_frames_are_never_further_apart_than_was_asked(video):
+    frames = read_video(video, demand=SimpleNamespace(gap_seconds=0.085, empty=False))
+    gaps = np.diff([frame.seconds for frame in frames])
+    assert gaps.max() == pytest.approx(0.08) and gaps.mean() > 0.06
+
+
 @pytest.mark.parametrize("name", ["b-frames.mp4", "short-groups.mp4"])
 def test_an_empty_scene_is_not_decoded_in_full(name, tmp_path, monkeypatch):
     path = save(tmp_path / name, [pattern(0)] * 200, **ENCODINGS[name])

@@ -42,8 +42,8 @@ class Thinner:
         self._gap = 1 / most_fps
         self._last = -math.inf
 
-    def takes(self, seconds: float, least_gap: float = 0) -> bool:
-        if seconds - self._last < max(self._gap, least_gap) - ROUNDING_SECONDS:
+    def takes(self, seconds: float) -> bool:
+        if seconds - self._last < self._gap - ROUNDING_SECONDS:
             return False
         self._last = seconds
         return True

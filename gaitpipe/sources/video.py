@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import av
@@ -21,6 +22,8 @@ from gaitpipe.sources.skipping import LONGEST_JUMP_SECONDS, Demand, Skipper
 _WORTH_SEEKING_SECONDS = 4.0
 _MOST_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
 
+_Timed = tuple[int, float, av.VideoFrame]
+
 
 def read_video(
     path: str | Path, settings: Settings = DEFAULTS, demand: Demand | None = None
@@ -36,16 +39,25 @@ def read_video(
         decoder = _Decoder(container, stream, settings, demand)
         takes = Thinner(settings.input.most_fps).takes
         held = None  # each frame waits for the next, so that the last can carry the warnings
-        for index, seconds, decoded in decoder.frames(seek_to):
-            if seconds >= end:
-                break
-            if seconds >= start and takes(seconds, demand.gap_seconds - decoder.clock.step if demand else 0):
+        timed = takewhile(lambda one: one[1] < end, decoder.frames(seek_to))
+        for index, seconds, decoded, next_seconds in _with_next_time(timed):
+            # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
+            spared = demand and held and next_seconds - held.seconds <= demand.gap_seconds
+            if seconds >= start and not spared and takes(seconds):
                 if held is not None:
                     yield held
                 held = Frame(index, seconds, decoder.picture(decoded))
         if held is None:
             raise InputError(decoder.why_empty(settings.input.start_seconds))
         yield replace(held, warnings=decoder.warnings())
+
+
+def _with_next_time(frames: Iterator[_Timed]) -> Iterator[tuple[int, float, av.VideoFrame, float]]:
+    last = next(frames, None)
+    while last:
+        following = next(frames, None)
+        yield *last, following[1] if following else math.inf
+        last = following
 
 
 def video_seconds(path: str | Path) -> float | None:
@@ -70,7 +82,7 @@ class _Decoder:
         self._make_picture = PictureMaker(settings)
         stream.codec_context.thread_count = 1
 
-    def frames(self, seek_to: float | None) -> Iterator[tuple[int, float, av.VideoFrame]]:
+    def frames(self, seek_to: float | None) -> Iterator[_Timed]:
         """Yield each frame with its index and time."""
         time = self.clock.time
         if seek_to is not None and (first := next(self._frames(None), None)) is not None:
