@@ -22,6 +22,7 @@ from gaitpipe.stages.background.learning import pixel_median
 from gaitpipe.stages.background.registration import STILL, Landmarks, shifts
 from gaitpipe.stages.energy import average, cycle_energy
 from gaitpipe.stages.grouping import bodies
+from gaitpipe.stages.rhythm import Rhythm, find_rhythm
 from gaitpipe.stages.silhouettes import extract_silhouettes
 from gaitpipe.stages.tracking import MOST_WALKERS, track
 
@@ -157,6 +158,15 @@ def test_a_walk_is_the_mean_of_its_cycles_and_of_the_share_after_them():
     [walk] = last.walks
     assert (walk.gei == 100).all()
     assert (walk.start, walk.end, walk.cycles, walk.seen) == (0, 2.5, 2, (0, 3))
+
+
+def test_a_wrong_rhythm_at_first_does_not_use_up_a_short_walk(monkeypatch):
+    def slow_to_settle(times, *rest):
+        return find_rhythm(times, *rest) if len(times) > 34 else Rhythm(0.15, 0.5)
+
+    monkeypatch.setattr("gaitpipe.stages.cycles.find_rhythm", slow_to_settle)
+    [walk] = walks_in(true_masks()[25:65])
+    assert (walk.start, walk.stride_seconds) == pytest.approx((0, WALKER.stride_seconds), abs=0.05)
 
 
 def test_centred_silhouettes_give_the_same_walk_as_travelling_ones():

@@ -102,6 +102,8 @@ class _Walker:
 
     def leave(self, events: list[Cycle | Ending]) -> None:
         if len(self.samples) > 1:
+            if not self.on_a_pass:  # spans were passed over on a rhythm that may have been wrong, and now all is seen
+                self.cursor = self.samples[0].seconds
             self._look(events, leaving=True)
         if self.on_a_pass:
             self._end_pass(events, left=True)
