@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,7 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     walks: int
+    wall_seconds: float
 
 
 def measure() -> Iterator[Row]:
@@ -48,6 +50,7 @@ def measure() -> Iterator[Row]:
                 f"{label}: CPU time over decoding", ours.seconds / recipe("decode", video), "×", "<=", over_decoding
             )
             yield Row(f"{label}: speed over MOG2", recipe("mog2", video, 1) / ours.seconds, "×", ">=", over_recipe)
+            yield Row(f"{label}: cores in use", ours.seconds / ours.wall_seconds, "cores")
 
         for name, options in ENCODINGS.items():
             walk = encoded(one_pass((1280, 720), 8), folder / "walk.mp4", **options)
@@ -101,10 +104,12 @@ def joined(pieces: list[Path], path: Path) -> Path:
 
 
 def cost(*words: str | Path) -> Cost:
+    began = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", METER, sys.executable, *words], capture_output=True, check=True)
     *lines, usage = done.stdout.splitlines()
     seconds, peak = map(float, usage.split())
-    return Cost(seconds, peak / 1e6, sum(json.loads(line)["status"] == "walk" for line in lines))
+    walks = sum(json.loads(line)["status"] == "walk" for line in lines)
+    return Cost(seconds, peak / 1e6, walks, time.perf_counter() - began)
 
 
 def recipe(name: str, video: Path, repeats: int = 3) -> float:

@@ -10,6 +10,7 @@ from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.records import Ending, Frame, NoWalk, Walk
 from gaitpipe.sources.images import read_gei
 from gaitpipe.sources.inputs import Input, read_frames
+from gaitpipe.sources.overlap import overlapped
 from gaitpipe.stages.alignment import align
 from gaitpipe.stages.background import subtract_background
 from gaitpipe.stages.cycles import detect_cycles
@@ -39,7 +40,7 @@ def trace(source: Input, settings: Settings = DEFAULTS, *, every_frame: bool = F
     if every_frame:
         settings = replace(settings, input=replace(settings.input, most_fps=1e6, skip_frames=False))
     pace = Pace(settings)
-    frames = read_frames(source, settings, pace if settings.input.skip_frames else None)
+    frames = overlapped(read_frames(source, settings, pace if settings.input.skip_frames else None), pace.publish)
     with closing(process(frames, settings, masks=source.kind == "silhouettes")) as records:
         for record in records:
             pace.see(record)

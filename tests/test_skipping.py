@@ -1,5 +1,7 @@
 """Frames that gait does not need are left out, and no walk or pixel is lost by it."""
 
+import threading
+import time
 from functools import cache
 from types import SimpleNamespace
 
@@ -9,12 +11,14 @@ import pytest
 from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
+from gaitpipe.errors import InputError
 from gaitpipe.pipeline import trace
 from gaitpipe.simulation import scenery
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.inputs import Input
+from gaitpipe.sources.overlap import overlapped
 from gaitpipe.sources.video import read_video
 
 ENCODINGS = {
@@ -68,6 +72,31 @@ def test_an_empty_scene_is_not_decoded_in_full(name, tmp_path, monkeypatch):
     list(read_video(path, demand=SimpleNamespace(gap_seconds=0.21, empty=True, shows_nobody_new=lambda a, b: True)))
     with av.open(str(path)) as container:
         assert 0 < len(decoded) < 0.6 * container.streams.video[0].frames
+
+
+def test_reading_ahead_takes_the_same_frames_whichever_thread_is_slower(video, monkeypatch):
+    monkeypatch.setattr("gaitpipe.sources.overlap.LEAST_PIXELS", 0)
+    source = Input(video.name, video, "footage")
+    hurried = list(trace(source))
+    assert [time.sleep(0.001) or frame.index for frame in trace(source)] == [frame.index for frame in hurried]
+    assert sum(len(frame.walks) for frame in hurried) == 2
+
+
+def test_reading_ahead_passes_errors_on_and_leaves_no_thread():
+    closed = []
+
+    def frames():
+        try:
+            yield from [SimpleNamespace(picture=SimpleNamespace(full_size=(1280, 720)))] * 3
+            raise InputError("damaged")
+        finally:
+            closed.append(True)
+
+    with pytest.raises(InputError, match="damaged"):
+        list(overlapped(frames(), lambda: None))
+    next(stopped := overlapped(frames(), lambda: None))
+    stopped.close()
+    assert len(closed) == 2 and not [thread for thread in threading.enumerate() if "gaitpipe-reader" in thread.name]
 
 
 def test_a_clip_that_plays_too_fast_keeps_its_frames(tmp_path):

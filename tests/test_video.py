@@ -193,7 +193,7 @@ def test_asking_for_what_is_not_there(settings, words, tmp_path):
 @pytest.mark.parametrize(("fps", "stride"), [(30, 1), (40, 1), (50, 2), (60, 2), (120, 3)])
 def test_fast_footage_is_thinned_evenly(fps, stride, tmp_path):
     frames = read(save(tmp_path / "a.mkv", LONG[:60], fps=fps))
-    assert [frame.index for frame in frames] == list(range(0, 60, stride))
+    assert [frame.index for frame in frames] == [*range(0, 59, stride), 59]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
-from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
@@ -31,25 +30,25 @@ def read_video(
     """Yield the frames of a video file between the settings' start and end, thinned to `most_fps`.
 
     With a `demand`, frames that it does not need are left out, undecoded where the codec allows.
-    A damaged file gives what decodes, and its last frame's `warnings` say so. One with no video raises InputError.
+    A damaged file gives what decodes, and the `warnings` of its last frame, which is never thinned away, say so.
+    One with no video raises InputError.
     """
     start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
     seek_to = _seek_target(Path(path), start) if start > _WORTH_SEEKING_SECONDS else None
     with open_video(Path(path)) as (container, stream):
         decoder = _Decoder(container, stream, settings, demand)
         takes = Thinner(settings.input.most_fps).takes
-        held = None  # each frame waits for the next, so that the last can carry the warnings
+        taken = -math.inf
         timed = takewhile(lambda one: one[1] < end, decoder.frames(seek_to))
-        for index, seconds, decoded, next_seconds in _with_next_time(timed):
+        for index, seconds, decoded, next_seconds in _with_next_time(one for one in timed if one[1] >= start):
+            if next_seconds == math.inf:
+                yield Frame(index, seconds, decoder.picture(decoded), warnings=decoder.warnings())
+                return
             # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
-            spared = demand and held and next_seconds - held.seconds <= demand.gap_seconds
-            if seconds >= start and not spared and takes(seconds):
-                if held is not None:
-                    yield held
-                held = Frame(index, seconds, decoder.picture(decoded))
-        if held is None:
-            raise InputError(decoder.why_empty(settings.input.start_seconds))
-        yield replace(held, warnings=decoder.warnings())
+            if not (demand and next_seconds - taken <= demand.gap_seconds) and takes(seconds):
+                taken = seconds
+                yield Frame(index, seconds, decoder.picture(decoded))
+        raise InputError(decoder.why_empty(settings.input.start_seconds))
 
 
 def _with_next_time(frames: Iterator[_Timed]) -> Iterator[tuple[int, float, av.VideoFrame, float]]:

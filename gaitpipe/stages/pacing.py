@@ -16,12 +16,13 @@ QUIET_SECONDS = 0.5  # with nobody in view for this long, the scene is empty
 class Pace:
     """Watches the end of the chain, and is asked by a video source what it may leave out.
 
-    Until a first record is seen, and while the scene is in doubt, it asks for every frame.
+    Until a first record is seen, and while the scene is in doubt, it asks for every frame. What it has seen reaches
+    `gap_seconds` and `empty` at `publish`, since the source may be reading them on another thread.
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.gap_seconds = 0.0
-        self.empty = False
+        self.gap_seconds = self._gap_seconds = 0.0
+        self.empty = self._empty = False
         self._least_height = settings.tracking.least_height_pixels
         self._busy = 0.0
         self._camera_xy = (0.0, 0.0)
@@ -31,8 +32,8 @@ class Pace:
         now = frame.seconds
         if frame.silhouettes or frame.hint or frame.camera_xy != self._camera_xy:
             self._busy, self._camera_xy = now, frame.camera_xy
-        self.empty = now - self._busy > QUIET_SECONDS
-        self.gap_seconds = EMPTY_GAP_SECONDS if self.empty else 0 if frame.hint else WALKING_GAP_SECONDS
+        self._empty = now - self._busy > QUIET_SECONDS
+        self._gap_seconds = EMPTY_GAP_SECONDS if self._empty else 0 if frame.hint else WALKING_GAP_SECONDS
         motions = {}
         for body in frame.silhouettes:
             if body.flaw is None:
@@ -41,8 +42,11 @@ class Pace:
                 if now - then > 0.15:
                     speed = abs(x - there) / (now - then) / len(body.mask)
                     motions[body.track] = now, x, speed
-                self.gap_seconds = min(self.gap_seconds, MOST_TRAVEL / max(speed, 0.1))
+                self._gap_seconds = min(self._gap_seconds, MOST_TRAVEL / max(speed, 0.1))
         self._motions = motions
+
+    def publish(self) -> None:
+        self.gap_seconds, self.empty = self._gap_seconds, self._empty
 
     def shows_nobody_new(self, before: Picture, after: Picture) -> bool:
         """Whether nothing as large as the smallest walker has changed. A ticking clock is smaller."""
