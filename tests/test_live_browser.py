@@ -1,4 +1,4 @@
-"""The page in real Chromium, with a sample video as its camera."""
+"""In real Chromium: the page, with a sample video as its camera, and an annotated video."""
 
 from contextlib import contextmanager
 
@@ -8,6 +8,7 @@ import pytest
 from live_support import ADA, BO, PATIENCE_SECONDS, gallery_of, program, until
 from playwright.sync_api import expect, sync_playwright
 
+import gaitpipe
 from gaitpipe.config import DEFAULTS
 from gaitpipe.live.server import PageServer
 from gaitpipe.live.session import Session
@@ -91,6 +92,14 @@ def test_a_person_is_enrolled_named_renamed_and_removed_by_keyboard(browser, tmp
         expect(page.locator("#recent .who").first).to_have_text("unknown")
     assert list(gallery.people()) == ["bo"]
     assert [path.name for path in tmp_path.iterdir()] == ["gallery.db"]
+
+
+def test_an_annotated_video_plays(browser, tmp_path):
+    list(gaitpipe.identify(ADA, gallery_of(tmp_path, bo=BO), annotate=tmp_path))
+    (page_file := tmp_path / "page.html").write_text('<video src="side.mp4.annotated.mp4" muted autoplay></video>')
+    with browser.new_page() as page:
+        page.goto(page_file.as_uri())
+        page.wait_for_function("document.querySelector('video').getVideoPlaybackQuality().totalVideoFrames > 10")
 
 
 def test_without_a_camera_a_phone_is_offered_the_samples(browser, tmp_path, monkeypatch):

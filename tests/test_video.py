@@ -16,7 +16,7 @@ from video_files import SIZE, add_sound, pattern, save
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError
 from gaitpipe.sources.clock import Clock, Thinner
-from gaitpipe.sources.pictures import PictureMaker, picture_from_av, picture_from_bgr, to_bgr
+from gaitpipe.sources.pictures import PictureMaker, picture_from_bgr, to_bgr
 from gaitpipe.sources.video import read_video
 
 CLEAN = [pattern(n) for n in range(12)]
@@ -202,7 +202,7 @@ def test_fast_footage_is_thinned_evenly(fps, stride, tmp_path):
 )
 def test_working_size(size, working):
     image = pattern(0, size)
-    for picture in (picture_from_bgr(image), picture_from_av(av.VideoFrame.from_ndarray(image, "bgr24"))):
+    for picture in (picture_from_bgr(image), PictureMaker(DEFAULTS)(av.VideoFrame.from_ndarray(image, "bgr24"))):
         assert (picture.luma.shape[::-1], picture.full_size) == (working, size)
         assert difference(picture, pattern(0, working)) < 3
 

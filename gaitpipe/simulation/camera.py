@@ -9,9 +9,8 @@ import numpy as np
 from msgspec import Struct
 
 from gaitpipe.records import Image
-from gaitpipe.simulation.body import Body, body
+from gaitpipe.simulation.body import Body
 from gaitpipe.simulation.motion import Floats, turned
-from gaitpipe.simulation.people import Person
 
 _FRACTION_BITS = 4
 
@@ -45,12 +44,6 @@ def placed(solids: Floats, xy: Floats, view: float) -> Floats:
     for axis in range(2):
         moved[..., axis] += xy[..., axis, None, None]
     return moved
-
-
-def walker_at(person: Person, seconds: float, xy: tuple[float, float] | Floats, view: float) -> Body:
-    """The body `seconds` into its walk, standing at `xy`."""
-    solids, parts = body(person, np.array([seconds / person.stride_seconds]))
-    return Body(placed(solids[0], np.asarray(xy), view), parts)
 
 
 def fill(image: Image, outlines: Floats, values: list[int]) -> None:

@@ -193,11 +193,6 @@ def _plane_reader(
     return read
 
 
-def picture_from_av(frame: VideoFrame, settings: Settings = DEFAULTS, pixel_aspect: float = 1.0) -> Picture:
-    """One decoded frame as a Picture. For a run of frames, a `PictureMaker` is faster and keeps one size."""
-    return PictureMaker(settings, pixel_aspect)(frame)
-
-
 def picture_from_bgr(image: Image, settings: Settings = DEFAULTS) -> Picture:
     """An upright 8-bit image, BGR or grey, as a Picture."""
     height, width = image.shape[:2]
