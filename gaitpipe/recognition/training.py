@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
+from gaitpipe.recognition.calibration import MOST_WIDENING
 from gaitpipe.recognition.dlda import DirectLDA, NoSpreadError
 from gaitpipe.recognition.features import Vectors, halved
 from gaitpipe.recognition.metric import across_views, euclidean, on_sphere
@@ -99,6 +100,8 @@ def _fit_default(geis: Image, labels: Labels) -> Model:
     calibration = base.calibration._replace(doubling_degrees=DOUBLING_DEGREES)
     if strangers[best]:
         calibration = calibration.blended(calibration.measured(np.concatenate(strangers[best])), _own_share(labels))
+    # The people trained on lie unusually far apart, so a gallery of them widens the threshold as far as it can go.
+    calibration = calibration._replace(reach=calibration.reach / MOST_WIDENING)
     axes = _adaptation(base, samples, labels)(TRUSTS[best])
     mean = base.mean + base.projection @ np.linalg.solve(base.projection.T @ base.projection, axes.mean)
     return Model.assemble(base.landmarks, mean, base.projection @ axes.projection, axes.discriminability, calibration)
