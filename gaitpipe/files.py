@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Checking where a file is to go, and writing it whole or not at all."""
 
 import os
 from collections.abc import Iterator

@@ -40,10 +40,10 @@ class Thinner:
 
     def __init__(self, most_fps: float) -> None:
         self._gap = 1 / most_fps
-        self._last = -math.inf
+        self.last = -math.inf  # the time of the last frame taken
 
     def takes(self, seconds: float) -> bool:
-        if seconds - self._last < self._gap - ROUNDING_SECONDS:
+        if seconds - self.last < self._gap - ROUNDING_SECONDS:
             return False
-        self._last = seconds
+        self.last = seconds
         return True

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
 
 import av
@@ -21,8 +21,6 @@ from gaitpipe.sources.skipping import LONGEST_JUMP_SECONDS, Demand, Skipper
 _WORTH_SEEKING_SECONDS = 4.0
 _MOST_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
 
-_Timed = tuple[int, float, av.VideoFrame]
-
 
 def read_video(
     path: str | Path, settings: Settings = DEFAULTS, demand: Demand | None = None
@@ -37,26 +35,19 @@ def read_video(
     seek_to = _seek_target(Path(path), start) if start > _WORTH_SEEKING_SECONDS else None
     with open_video(Path(path)) as (container, stream):
         decoder = _Decoder(container, stream, settings, demand)
-        takes = Thinner(settings.input.most_fps).takes
-        taken = -math.inf
-        timed = takewhile(lambda one: one[1] < end, decoder.frames(seek_to))
-        for index, seconds, decoded, next_seconds in _with_next_time(one for one in timed if one[1] >= start):
-            if next_seconds == math.inf:
+        thinner = Thinner(settings.input.most_fps)
+        until_end = takewhile(lambda one: one[1] < end, decoder.frames(seek_to))
+        for current, following in pairwise(chain((one for one in until_end if one[1] >= start), [None])):
+            assert current
+            index, seconds, decoded = current
+            if following is None:
                 yield Frame(index, seconds, decoder.picture(decoded), warnings=decoder.warnings())
                 return
             # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
-            if not (demand and next_seconds - taken <= demand.gap_seconds) and takes(seconds):
-                taken = seconds
+            spared = demand and following[1] - thinner.last <= demand.gap_seconds
+            if not spared and thinner.takes(seconds):
                 yield Frame(index, seconds, decoder.picture(decoded))
         raise InputError(decoder.why_empty(settings.input.start_seconds))
-
-
-def _with_next_time(frames: Iterator[_Timed]) -> Iterator[tuple[int, float, av.VideoFrame, float]]:
-    last = next(frames, None)
-    while last:
-        following = next(frames, None)
-        yield *last, following[1] if following else math.inf
-        last = following
 
 
 def video_seconds(path: str | Path) -> float | None:
@@ -81,7 +72,7 @@ class _Decoder:
         self._make_picture = PictureMaker(settings)
         stream.codec_context.thread_count = 1
 
-    def frames(self, seek_to: float | None) -> Iterator[_Timed]:
+    def frames(self, seek_to: float | None) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Yield each frame with its index and time."""
         time = self.clock.time
         if seek_to is not None and (first := next(self._frames(None), None)) is not None:
