@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.table import Row
 from gaitpipe.batch.export import at_size
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.evaluation.layouts import CASIA_B
+from gaitpipe.datasets.layouts import CASIA_B
 from gaitpipe.evaluation.methods import PCA_AXES, fit_on, method_named
 from gaitpipe.evaluation.protocols import split
 from gaitpipe.evaluation.scoring import score

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.table import Row
 from gaitpipe.config import DEFAULTS
-from gaitpipe.recognition.gallery import Gallery
-from gaitpipe.recognition.gallery_walks import Entry
+from gaitpipe.gallery.store import Gallery
+from gaitpipe.gallery.walks import Entry
 from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person

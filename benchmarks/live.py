@@ -22,16 +22,16 @@ from websockets.sync.client import connect
 
 from benchmarks.table import Row
 from gaitpipe.config import DEFAULTS
-from gaitpipe.live.messages import moment_message, state_message
-from gaitpipe.live.session import Session
-from gaitpipe.live.sources import UPLOAD_HEADER
-from gaitpipe.recognition.gallery import Gallery
+from gaitpipe.gallery.store import Gallery
 from gaitpipe.records import Frame, Walk
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
+from gaitpipe.web.live.messages import moment_message, state_message
+from gaitpipe.web.live.session import Session
+from gaitpipe.web.live.sources import UPLOAD_HEADER
 
 FPS = 30
 HD = Camera(size=(1280, 720))

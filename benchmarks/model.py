@@ -14,10 +14,10 @@ from benchmarks.gallery import least_seconds
 from benchmarks.table import Row
 from gaitpipe.config import DEFAULTS, Method
 from gaitpipe.evaluation.simulated import simulated_geis
-from gaitpipe.recognition.features import halved
-from gaitpipe.recognition.matching import Matcher
-from gaitpipe.recognition.model import Model
-from gaitpipe.recognition.training import fit_model
+from gaitpipe.matching.matcher import Matcher
+from gaitpipe.models.features import halved
+from gaitpipe.models.model import Model
+from gaitpipe.models.training import fit_model
 from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person

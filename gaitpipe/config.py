@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from gaitpipe.errors import SettingsError
 
 Kind = Literal["footage", "silhouettes", "gei"]
+SegmenterName = Literal["auto", "background", "person"]
 Method = Literal["default", "dlda"]
 Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
 EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
@@ -44,6 +45,11 @@ class InputSettings(Section, frozen=True):
             )
 
 
+class SegmentationSettings(Section, frozen=True):
+    segmenter: SegmenterName = "auto"  # background subtraction, the person network, or each where it serves
+    network_folder: str | None = None  # where the person network's files are; unset, in the user's cache
+
+
 class BackgroundSettings(Section, frozen=True):
     look_ahead_seconds: Annotated[float, Meta(ge=0, le=30)] = 4.0  # of a file, read to learn the empty scene
 
@@ -65,6 +71,7 @@ class MatchingSettings(Section, frozen=True):
     neighbors: Count = 1  # enrolled walks that vote
     top: Count = 5  # candidates reported
     false_match_rate: Rate = 0.01  # share of strangers' walks that are given a name
+    closed_set: bool = False  # every walker is known to be enrolled, so the best candidate is named
 
 
 class BatchSettings(Section, frozen=True):
@@ -74,6 +81,7 @@ class BatchSettings(Section, frozen=True):
 
 class LiveSettings(Section, frozen=True):
     stall_seconds: Positive = 5.0  # a camera that gives no frame for this long is reconnected
+    trusted_certificate: str | None = None  # a PEM file with a camera's own certificate, or its issuer's
 
 
 class EvaluationSettings(Section, frozen=True):
@@ -86,6 +94,7 @@ class EvaluationSettings(Section, frozen=True):
 
 class Settings(Section, frozen=True):
     input: InputSettings = InputSettings()
+    segmentation: SegmentationSettings = SegmentationSettings()
     background: BackgroundSettings = BackgroundSettings()
     tracking: TrackingSettings = TrackingSettings()
     cycles: CycleSettings = CycleSettings()

@@ -6,13 +6,13 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gaitpipe.recognition.gallery_walks import EnrolledWalk
+    from gaitpipe.gallery.walks import EnrolledWalk
     from gaitpipe.records import Match, Walk
 
 Line = dict[str, Any]
 KEYS = (
     *("source", "status", "person", "track", "start", "end", "cycles", "stride_seconds", "direction", "quality"),
-    *("distance", "threshold", "reason"),
+    *("segmenter", "distance", "threshold", "reason"),
 )
 
 
@@ -35,6 +35,7 @@ def walk_line(source: str | None, walk: Walk | EnrolledWalk) -> Line:
         "stride_seconds": rounded(walk.stride_seconds, 3),
         "direction": walk.direction,
         "quality": rounded(walk.quality, 3),
+        "segmenter": getattr(walk, "segmenter", None),
     }
 
 
@@ -45,5 +46,8 @@ def match_line(match: Match) -> Line:
         "distance": rounded(match.distance),
         "threshold": rounded(match.threshold),
         "reason": match.reason,
-        "candidates": [{"person": c.person, "distance": rounded(c.distance)} for c in match.candidates],
+        "candidates": [
+            {"person": c.person, "distance": rounded(c.distance), "probability": rounded(c.probability)}
+            for c in match.candidates
+        ],
     }

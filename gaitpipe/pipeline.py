@@ -7,17 +7,17 @@ from msgspec.structs import replace
 
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.datasets.inputs import Input, read_frames
 from gaitpipe.records import Ending, Frame, NoWalk, Walk
 from gaitpipe.sources.images import read_gei
-from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.overlap import overlapped
 from gaitpipe.stages.alignment import align
-from gaitpipe.stages.background import subtract_background
-from gaitpipe.stages.cycles import detect_cycles
+from gaitpipe.stages.cycles.detection import detect_cycles
 from gaitpipe.stages.energy import average
 from gaitpipe.stages.pacing import Pace
+from gaitpipe.stages.segmentation.background import subtract_background
 from gaitpipe.stages.silhouettes import extract_silhouettes, take_masks
-from gaitpipe.stages.tracking import track
+from gaitpipe.stages.tracking.association import track
 
 NOBODY = "nobody was seen moving; film someone walking across the picture, whole and against a background unlike them"
 

@@ -15,6 +15,15 @@ Box = tuple[int, int, int, int]
 
 Direction = Literal["left", "right", "toward", "away"]
 
+MaskKind = Literal["background", "person", "stored"]
+"""What made a mask: background subtraction, the person network, or someone else before it was read."""
+
+Landmarks = NDArray[Any]
+"""The person network's 33 body points, as float32 of (33, 3): x, y, and visibility from 0 to 1."""
+
+KEYFRAME_HEIGHT, KEYFRAME_WIDTH = GEI_HEIGHT // 2, GEI_WIDTH // 2
+LIKELY = 0.5  # the probability from which an unnamed walk is said to be "probably" someone's
+
 
 class Picture(Struct, frozen=True, eq=False):
     """One image at working size: upright, with square pixels and even sides, in video-range Y'CbCr 4:2:0.
@@ -31,10 +40,15 @@ class Picture(Struct, frozen=True, eq=False):
 
 
 class Patch(Struct, frozen=True, eq=False):
-    """The foreground within one box of a picture: `mask` has the box's size and holds 0 or 255."""
+    """The foreground within one box of a picture: `mask` has the box's size and is non-zero on a person.
+
+    A segmenter that finds one person a patch may add their `landmarks`, in the picture's pixels, and their `track`.
+    """
 
     xyxy: Box
     mask: Image
+    landmarks: Landmarks | None = None
+    track: int | None = None
 
 
 class Silhouette(Struct, frozen=True, eq=False):
@@ -51,6 +65,10 @@ class Silhouette(Struct, frozen=True, eq=False):
     track: int | None = None
     aligned: Image | None = None
     signal: float | None = None
+    landmarks: Landmarks | None = None
+    """In the picture's pixels."""
+    aligned_landmarks: Landmarks | None = None
+    """Set by `align`: x from the centre line of `aligned` and y from its top, both in body heights."""
 
 
 class Cycle(Struct, frozen=True, eq=False):
@@ -68,6 +86,20 @@ class Cycle(Struct, frozen=True, eq=False):
     times: tuple[float, ...]
     silhouettes: tuple[Image, ...]
     gei: Image | None = None
+    landmarks: tuple[Landmarks, ...] | None = None
+    """The `aligned_landmarks` of each silhouette, where all have them."""
+
+
+class Keyframes(Struct, frozen=True, eq=False):
+    """A few of a walk's aligned silhouettes, spread over the phases of a stride.
+
+    `silhouettes` is uint8 of (n, 64, 44), `phases` is float32 of (n,), from 0 to 1 over one stride that may begin
+    anywhere, and `landmarks` is float32 of (n, 33, 3), as in `Silhouette.aligned_landmarks`.
+    """
+
+    silhouettes: Image
+    phases: NDArray[Any]
+    landmarks: NDArray[Any] | None = None
 
 
 class Walk(Struct, frozen=True, eq=False):
@@ -88,6 +120,8 @@ class Walk(Struct, frozen=True, eq=False):
     direction: Direction | None = None
     quality: float | None = None
     seen: tuple[float, float] | None = None
+    segmenter: MaskKind | None = None
+    keyframes: Keyframes | None = None
 
 
 class Ending(Struct, frozen=True):
@@ -107,11 +141,15 @@ class Ending(Struct, frozen=True):
 
 
 class Candidate(Struct, frozen=True):
-    """An enrolled person, with the gallery's id of their walk that is nearest to the probe."""
+    """An enrolled person, with the gallery's id of their walk that is nearest to the probe.
+
+    `probability` is that the walk is this person's, given that it may be a stranger's.
+    """
 
     person: str
     distance: float
     walk_id: int
+    probability: float = 0.0
 
 
 class Match(Struct, frozen=True, eq=False):
@@ -128,6 +166,19 @@ class Match(Struct, frozen=True, eq=False):
     reason: str | None = None
     source: str | None = None
 
+    @property
+    def likely(self) -> Candidate | None:
+        """The best candidate of an unknown walk, if it is more likely theirs than not."""
+        best = self.candidates[0] if self.person is None and self.candidates else None
+        return best if best and best.probability >= LIKELY else None
+
+    @property
+    def label(self) -> str:
+        """The answer in words: "ada", "probably ada (82%)" or "unknown"."""
+        if likely := self.likely:
+            return f"probably {likely.person} ({min(likely.probability, 0.99):.0%})"
+        return self.person or "unknown"
+
 
 class Frame(Struct, frozen=True, eq=False):
     """One moment of a recording. A source sets the first three fields, and each stage adds what it found."""
@@ -140,6 +191,8 @@ class Frame(Struct, frozen=True, eq=False):
     warnings: tuple[str, ...] = ()
     """What the source found wrong with the recording at this point ("the file is cut short")."""
 
+    segmenter: MaskKind | None = None
+    """What made the `patches`, if it is one of gaitpipe's own segmenters."""
     background: Picture | None = None
     """The empty scene as `subtract_background` last knew it."""
     patches: tuple[Patch, ...] = ()

@@ -13,7 +13,7 @@ import pytest
 
 from gaitpipe import cli
 from gaitpipe.config import DEFAULTS
-from gaitpipe.recognition.training import fit_model
+from gaitpipe.models.training import fit_model
 from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person

@@ -8,8 +8,8 @@ from functools import cache
 
 import pytest
 
+from gaitpipe.gallery.store import Gallery
 from gaitpipe.pipeline import process
-from gaitpipe.recognition.gallery import Gallery
 from gaitpipe.simulation.samples import sample_folder
 from gaitpipe.sources.video import read_video
 

@@ -56,7 +56,7 @@ def test_every_command_is_listed_and_takes_json_and_config(name):
 
 
 def test_the_api_is_named_as_the_commands_are():
-    import gaitpipe.live.watching  # a subpackage, once imported, takes the place of any function of its name
+    import gaitpipe.live  # a subpackage, once imported, takes the place of any function of its name
 
     assert all(callable(getattr(gaitpipe, name)) for name in gaitpipe.__all__)
     assert {*COMMANDS, "Gallery"} - {"gallery"} <= set(gaitpipe.__all__)

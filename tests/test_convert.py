@@ -13,17 +13,17 @@ from hypothesis import strategies as st
 
 from gaitpipe import cli
 from gaitpipe.batch import convert
-from gaitpipe.batch.child import attempt
 from gaitpipe.batch.convert import conversion, gei
 from gaitpipe.batch.export import Options, at_size, opengait_frame
 from gaitpipe.batch.layout import Claims, Layout, place_of
-from gaitpipe.batch.manifest import read_manifest
 from gaitpipe.config import DEFAULTS, changed
+from gaitpipe.datasets.inputs import find_inputs, find_people
+from gaitpipe.datasets.manifest import read_manifest
 from gaitpipe.errors import InputError, OutputError, SettingsError
+from gaitpipe.runner.child import attempt
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.images import read_gei
-from gaitpipe.sources.inputs import find_inputs, find_people
 from gaitpipe.spreadsheet import read_csv
 
 

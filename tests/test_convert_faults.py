@@ -14,10 +14,10 @@ import psutil
 import pytest
 from worker_tasks import act, assert_ended, wait_for
 
-from gaitpipe.batch import cluster
 from gaitpipe.batch.convert import gei
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import GaitpipeError
+from gaitpipe.runner import cluster
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 

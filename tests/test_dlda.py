@@ -8,8 +8,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import gaitpipe
 from gaitpipe.errors import ModelError
-from gaitpipe.recognition import dlda
-from gaitpipe.recognition.dlda import DirectLDA, NoSpreadError
+from gaitpipe.models import dlda
+from gaitpipe.models.dlda import DirectLDA, NoSpreadError
 
 
 @st.composite

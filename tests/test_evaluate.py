@@ -13,13 +13,13 @@ import pytest
 from gaitpipe import cli
 from gaitpipe.batch.convert import gei
 from gaitpipe.config import DEFAULTS
+from gaitpipe.datasets.layouts import CASIA_A, CASIA_B, CASIA_C, Label, survey
 from gaitpipe.errors import InputError
 from gaitpipe.evaluation.experiment import evaluate
-from gaitpipe.evaluation.layouts import CASIA_A, CASIA_B, CASIA_C, Label, survey
 from gaitpipe.evaluation.methods import Method, fit_on
 from gaitpipe.evaluation.simulated import write_simulated
-from gaitpipe.recognition.matching import Matcher
-from gaitpipe.recognition.model import Model
+from gaitpipe.matching.matcher import Matcher
+from gaitpipe.models.model import Model
 from gaitpipe.records import Walk
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing

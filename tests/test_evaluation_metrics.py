@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from scipy.stats import beta
 
 from gaitpipe.config import DEFAULTS, changed, load_settings
+from gaitpipe.datasets.layouts import CASIA_B, TREE, Label, Survey
 from gaitpipe.errors import SettingsError
 from gaitpipe.evaluation import metrics
 from gaitpipe.evaluation.dataset import Dataset
 from gaitpipe.evaluation.experiment import Evaluation
-from gaitpipe.evaluation.layouts import CASIA_B, TREE, Label, Survey
 from gaitpipe.evaluation.methods import Fitted, Method, flattened
 from gaitpipe.evaluation.metrics import equal_error_rate, interval, true_match_rate
 from gaitpipe.evaluation.paper import published

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitpipe import Gallery, GalleryError, Model, OutputError, Walk
-from gaitpipe.recognition import gallery as gallery_module
-from gaitpipe.recognition.gallery_export import folder_name
+from gaitpipe.gallery import store as gallery_module
+from gaitpipe.gallery.export import folder_name
 from gaitpipe.spreadsheet import read_csv
 
 

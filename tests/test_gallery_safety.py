@@ -14,8 +14,8 @@ import pytest
 from galleries import nearest, noise_walks, run, walk_of
 
 from gaitpipe import Gallery, GalleryError
-from gaitpipe.recognition import gallery_file
-from gaitpipe.recognition.gallery_walks import Entry
+from gaitpipe.gallery import file as gallery_file
+from gaitpipe.gallery.walks import Entry
 
 PROCESSES = multiprocessing.get_context("spawn")
 

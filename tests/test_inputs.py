@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from video_files import pattern
 
-from gaitpipe.batch.manifest import COLUMNS, MANIFEST
 from gaitpipe.config import DEFAULTS, changed
+from gaitpipe.datasets.inputs import Input, find_inputs, find_people
+from gaitpipe.datasets.manifest import COLUMNS, MANIFEST
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
-from gaitpipe.sources.inputs import Input, find_inputs, find_people
 from gaitpipe.spreadsheet import csv_writer
 
 GEI = simulate_gei(Person.seeded(1))

@@ -10,18 +10,18 @@ from msgspec.structs import replace
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import GalleryError
-from gaitpipe.live import commands
-from gaitpipe.live.chain import GalleryWatch, named_frames
-from gaitpipe.live.enrolling import Enrolment, Sighting
-from gaitpipe.live.hints import Hints
-from gaitpipe.live.moments import Recorder
-from gaitpipe.live.session import Session
-from gaitpipe.live.verdicts import Verdicts
-from gaitpipe.recognition.model import Model
+from gaitpipe.models.model import Model
 from gaitpipe.records import Candidate, Ending, Frame, Match, Picture, Silhouette, Walk
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.video import read_video
+from gaitpipe.web.live import commands
+from gaitpipe.web.live.chain import GalleryWatch, named_frames
+from gaitpipe.web.live.enrolling import Enrolment, Sighting
+from gaitpipe.web.live.hints import Hints
+from gaitpipe.web.live.moments import Recorder
+from gaitpipe.web.live.session import Session
+from gaitpipe.web.live.verdicts import Verdicts
 
 BLANK = np.zeros((16, 16), np.uint8)
 PICTURE = Picture(BLANK, None, (16, 16), (0, 0, 16, 16))

@@ -10,8 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 import gaitpipe
 from gaitpipe.config import DEFAULTS
-from gaitpipe.live.server import PageServer
-from gaitpipe.live.session import Session
+from gaitpipe.web.live.server import PageServer
+from gaitpipe.web.live.session import Session
 
 NAME = "<b>Zoë</b> & co"
 OFFLINE = [

@@ -13,13 +13,13 @@ from live_support import until
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError
-from gaitpipe.live.feed import Feed
-from gaitpipe.live.newest import Newest
-from gaitpipe.live.sources import UPLOAD_HEADER, Source, browser_source, find_source
 from gaitpipe.sources import camera
 from gaitpipe.sources.pictures import picture_from_bgr
 from gaitpipe.sources.shots import Shot
 from gaitpipe.sources.stream import Backlog, without_secrets
+from gaitpipe.web.live.feed import Feed
+from gaitpipe.web.live.newest import Newest
+from gaitpipe.web.live.sources import UPLOAD_HEADER, Source, browser_source, find_source
 
 GREY = np.full((48, 64, 3), 128, np.uint8)
 IMPATIENT = changed(DEFAULTS, "live", stall_seconds=0.3)

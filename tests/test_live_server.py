@@ -17,15 +17,15 @@ from websockets.sync.client import connect
 from gaitpipe import cli
 from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import GaitpipeError
+from gaitpipe.gallery.store import Gallery
 from gaitpipe.live import watch
-from gaitpipe.live.server import MOST_UPLOAD_BYTES, PageServer
-from gaitpipe.live.session import Session
-from gaitpipe.live.sources import UPLOAD_HEADER
-from gaitpipe.live.viewers import PICTURES_IN_FLIGHT
-from gaitpipe.recognition.gallery import Gallery
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.sources.pictures import to_bgr
 from gaitpipe.sources.video import read_video
+from gaitpipe.web.live.server import MOST_UPLOAD_BYTES, PageServer
+from gaitpipe.web.live.session import Session
+from gaitpipe.web.live.sources import UPLOAD_HEADER
+from gaitpipe.web.live.viewers import PICTURES_IN_FLIGHT
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from gaitpipe import Model
 from gaitpipe.config import MatchingSettings
-from gaitpipe.recognition.calibration import Calibration, count_chances
-from gaitpipe.recognition.matching import Matcher, compare
+from gaitpipe.matching.matcher import Matcher, compare
+from gaitpipe.models.calibration import Calibration, count_chances
 from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from gaitpipe import Model, ModelError
-from gaitpipe.recognition import rebuild
-from gaitpipe.recognition.features import describe
-from gaitpipe.recognition.metric import across_views, on_sphere
+from gaitpipe.models.features import describe
+from gaitpipe.models.metric import across_views, on_sphere
+from gaitpipe.simulation import rebuild
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.simulation.population import FIRST_SEED, training_geis

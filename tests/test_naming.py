@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from gaitpipe import Frame, Match, Walk, match
+from gaitpipe.matching.naming import LONGEST_WAIT_SECONDS, keep_names_apart, overlap
 from gaitpipe.records import Picture
-from gaitpipe.stages.naming import LONGEST_WAIT_SECONDS, keep_names_apart, overlap
 
 PICTURE = Picture(np.zeros((2, 2), np.uint8), None, (2, 2), (0, 0, 2, 2))
 

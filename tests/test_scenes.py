@@ -5,16 +5,16 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from gaitpipe.gallery.store import Gallery
+from gaitpipe.matching.naming import match
 from gaitpipe.pipeline import process, walks_of
-from gaitpipe.recognition.gallery import Gallery
 from gaitpipe.records import NoWalk, Walk
+from gaitpipe.rendering.drawing import foreground
 from gaitpipe.simulation import scenery
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene, cut_together, following, frames_of, hand_held
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.stages.alignment import aligned
-from gaitpipe.stages.naming import match
-from gaitpipe.viewing.drawing import foreground
 
 WALKER = passing(1, distance=4.5, start=0.4)
 PLAIN = Scene((WALKER,), shadow=0)

@@ -16,15 +16,15 @@ from gaitpipe.records import Cycle, Ending, Frame, Patch, Picture
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.stages.alignment import aligned, upper_centroid
-from gaitpipe.stages.background import subtract_background
-from gaitpipe.stages.background.exposure import tone_curves
-from gaitpipe.stages.background.learning import pixel_median
-from gaitpipe.stages.background.registration import STILL, Landmarks, shifts
+from gaitpipe.stages.bodies import bodies
+from gaitpipe.stages.cycles.period import Rhythm, find_rhythm
 from gaitpipe.stages.energy import average, cycle_energy
-from gaitpipe.stages.grouping import bodies
-from gaitpipe.stages.rhythm import Rhythm, find_rhythm
+from gaitpipe.stages.segmentation.background import subtract_background
+from gaitpipe.stages.segmentation.background.exposure import tone_curves
+from gaitpipe.stages.segmentation.background.learning import pixel_median
+from gaitpipe.stages.segmentation.background.registration import STILL, Landmarks, shifts
 from gaitpipe.stages.silhouettes import extract_silhouettes
-from gaitpipe.stages.tracking import MOST_WALKERS, track
+from gaitpipe.stages.tracking.association import MOST_WALKERS, track
 
 WALKER = passing(1, distance=4.5, start=0.2)
 
@@ -164,7 +164,7 @@ def test_a_wrong_rhythm_at_first_does_not_use_up_a_short_walk(monkeypatch):
     def slow_to_settle(times, *rest):
         return find_rhythm(times, *rest) if len(times) > 34 else Rhythm(0.15, 0.5)
 
-    monkeypatch.setattr("gaitpipe.stages.cycles.find_rhythm", slow_to_settle)
+    monkeypatch.setattr("gaitpipe.stages.cycles.detection.find_rhythm", slow_to_settle)
     [walk] = walks_in(true_masks()[25:65])
     assert (walk.start, walk.stride_seconds) == pytest.approx((0, WALKER.stride_seconds), abs=0.05)
 

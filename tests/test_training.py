@@ -10,9 +10,9 @@ from galleries import run, walk_of
 
 import gaitpipe
 from gaitpipe import DirectLDA, Model, ModelError
-from gaitpipe.recognition.features import pixels
-from gaitpipe.recognition.metric import euclidean
-from gaitpipe.recognition.training import fit_model
+from gaitpipe.models.features import pixels
+from gaitpipe.models.metric import euclidean
+from gaitpipe.models.training import fit_model
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 

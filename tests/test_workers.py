@@ -12,16 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from worker_tasks import act, assert_ended
 
-from gaitpipe.batch import read_inputs, workers
-from gaitpipe.batch.child import Lost
-from gaitpipe.batch.reading import in_order
-from gaitpipe.batch.workers import Pool
+from gaitpipe.datasets.inputs import Input, find_inputs
 from gaitpipe.errors import OutputError
 from gaitpipe.pipeline import read_walks
+from gaitpipe.runner import workers
+from gaitpipe.runner.child import Lost
+from gaitpipe.runner.reading import in_order, read_inputs
+from gaitpipe.runner.workers import Pool
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.simulation.samples import sample_clips
-from gaitpipe.sources.inputs import Input, find_inputs
 
 CLIP = sample_clips()[0].path
 
@@ -91,7 +91,7 @@ def test_a_consumer_that_stops_early_leaves_no_worker():
 
 def test_a_script_needs_no_main_guard(tmp_path):
     (script := tmp_path / "script.py").write_text(
-        "from gaitpipe.batch import read_inputs\nfrom gaitpipe.sources.inputs import find_inputs\nprint('began')\n"
+        "from gaitpipe.runner.reading import read_inputs\nfrom gaitpipe.datasets.inputs import find_inputs\nprint('began')\n"
         f"print([len(reading.walks) for reading in read_inputs(list(find_inputs([{str(CLIP)!r}])))])"
     )
     assert subprocess.check_output([sys.executable, script], text=True).split() == ["began", "[1]"]
@@ -100,7 +100,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
 @pytest.mark.parametrize("threads", ["1", "2"], ids=["forked where that is safe", "spawned"])
 def test_hung_workers_die_with_their_parent(threads):
     code = (
-        "from functools import partial; from gaitpipe.batch.workers import Pool; from worker_tasks import act\n"
+        "from functools import partial; from gaitpipe.runner.workers import Pool; from worker_tasks import act\n"
         "list(Pool(2).run(enumerate([partial(act, 'hang')] * 2), 600, lambda gain: print('began', flush=True)))"
     )
     environment = os.environ | {"OPENCV_FOR_THREADS_NUM": threads}

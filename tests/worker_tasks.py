@@ -4,8 +4,8 @@ import ctypes
 import os
 import time
 
-from gaitpipe.batch.workers import ONE_THREAD
 from gaitpipe.errors import OutputError
+from gaitpipe.runner.workers import ONE_THREAD
 
 
 def act(action, beat):

@@ -1,1 +1,1 @@
-"""The calls behind `enroll`, `identify`, `verify` and `demo`. Import them from `gaitpipe`."""
+"""One module for each command. Import the calls from `gaitpipe`."""

@@ -8,16 +8,16 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from gaitpipe.api.notices import Notice, Notify, Progress
 from gaitpipe.api.reading import Found, seconds_to_read
-from gaitpipe.batch.child import Beat, Lost, Task
-from gaitpipe.batch.reading import run_locally
 from gaitpipe.config import Settings
+from gaitpipe.datasets.inputs import Input
 from gaitpipe.errors import InputError, OutputError
 from gaitpipe.files import PARTIAL_PREFIX, written_whole
+from gaitpipe.progress import Notice, Notify, Progress
 from gaitpipe.records import Match
-from gaitpipe.sources.inputs import Input
-from gaitpipe.viewing.annotate import annotate
+from gaitpipe.rendering.annotate import annotate
+from gaitpipe.runner.child import Beat, Lost, Task
+from gaitpipe.runner.reading import run_locally
 
 ANNOTATED_SUFFIX = ".annotated.mp4"
 

@@ -5,16 +5,16 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
-from gaitpipe.api.notices import Notice, Notify, Progress, stand_still
 from gaitpipe.config import Settings
+from gaitpipe.datasets.inputs import Input, Unreadable, find_inputs, find_people
 from gaitpipe.errors import GalleryError, InputError
+from gaitpipe.gallery.store import Location
+from gaitpipe.gallery.walks import checked_name
+from gaitpipe.matching.same_person import two_people
+from gaitpipe.models.model import Model
 from gaitpipe.pipeline import WhyNoWalk, trace
-from gaitpipe.recognition.enrolment import two_people
-from gaitpipe.recognition.gallery import Location
-from gaitpipe.recognition.gallery_walks import checked_name
-from gaitpipe.recognition.model import Model
+from gaitpipe.progress import Notice, Notify, Progress, stand_still
 from gaitpipe.records import Frame, Walk
-from gaitpipe.sources.inputs import Input, Unreadable, find_inputs, find_people
 from gaitpipe.sources.video import video_seconds
 
 Found = Sequence[Input | Unreadable]
@@ -83,7 +83,7 @@ def walks_by_input(
     if item := lone_recording(items):
         yield [walk for frame in played(item, settings, notify, progress) for walk in frame.walks]
         return
-    from gaitpipe.batch import read_inputs
+    from gaitpipe.runner.reading import read_inputs
 
     with (
         progress(len(items), "inputs") as advance,

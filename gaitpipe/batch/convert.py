@@ -10,20 +10,20 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from gaitpipe.api.notices import Progress, no_progress, stand_still
-from gaitpipe.batch.child import Lost
 from gaitpipe.batch.export import Exported, Options, SavedWalk, SilhouetteFormat, export, stage
 from gaitpipe.batch.layout import Layout
 from gaitpipe.batch.ledger import STATE_FOLDER, Blocked, Entry, Ledger, open_ledger
-from gaitpipe.batch.manifest import COLUMNS, MANIFEST
 from gaitpipe.batch.plan import Job, gather, plan, settle_root
-from gaitpipe.batch.reading import in_order, run_locally
 from gaitpipe.batch.sheet import CONTACT_SHEET, contact_sheet
-from gaitpipe.batch.workers import Advance
 from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.datasets.inputs import Input, Unreadable
+from gaitpipe.datasets.manifest import COLUMNS, MANIFEST
 from gaitpipe.errors import OutputError, SettingsError
+from gaitpipe.progress import Progress, no_progress, stand_still
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH
-from gaitpipe.sources.inputs import Input, Unreadable
+from gaitpipe.runner.child import Lost
+from gaitpipe.runner.reading import in_order, run_locally
+from gaitpipe.runner.workers import Advance
 from gaitpipe.spreadsheet import csv_writer
 
 SIDES = range(16, 2049)
@@ -137,7 +137,7 @@ class Run:
             tasks[number] = partial(export, anywhere, place, self.options, self.settings, self.ledger.staging)
         if scheduler is None:
             return run_locally(tasks, self.stale, self.settings, None if advance is stand_still else advance)
-        from gaitpipe.batch.cluster import run_on_cluster
+        from gaitpipe.runner.cluster import run_on_cluster
 
         return run_on_cluster(tasks, scheduler, self.settings, advance)
 

@@ -20,7 +20,7 @@ def command(
     folder: Annotated[Path, typer.Option("--output", metavar="FOLDER", help="Where stages.png goes.")] = FOLDER,
 ) -> None:
     """Enrol and identify simulated people, and draw the stages."""
-    from gaitpipe.api.demonstration import demo
+    from gaitpipe.api.demo import demo
     from gaitpipe.simulation.samples import sample_folder
 
     output.text(f"Reading the simulated videos in {sample_folder()}")

@@ -10,8 +10,8 @@ from gaitpipe.config import Settings
 from gaitpipe.errors import GaitpipeError
 
 if TYPE_CHECKING:
-    from gaitpipe.api.notices import Notice
-    from gaitpipe.recognition.gallery_walks import EnrolledWalk
+    from gaitpipe.gallery.walks import EnrolledWalk
+    from gaitpipe.progress import Notice
 
 
 @shared_flags(*READING, JOBS)
@@ -35,8 +35,8 @@ def command(
     if folder is None and not inputs:
         raise GaitpipeError("say who and where: `gaitpipe enroll NAME INPUT...` or `gaitpipe enroll --from FOLDER`")
 
-    from gaitpipe.api.enrolment import enroll, enroll_from
-    from gaitpipe.recognition.gallery import Gallery
+    from gaitpipe.api.enroll import enroll, enroll_from
+    from gaitpipe.gallery.store import Gallery
 
     added: list[str] = []
 

@@ -9,7 +9,7 @@ from gaitpipe.cli.options import DEFAULT_GALLERY, GalleryFile, shared_flags
 from gaitpipe.cli.output import Output, counted, progress
 
 if TYPE_CHECKING:
-    from gaitpipe.recognition.gallery import Gallery
+    from gaitpipe.gallery.store import Gallery
 
 BUILTIN = "builtin"
 
@@ -17,7 +17,7 @@ command = typer.Typer(help="List, remove, rename or export the enrolled, or chan
 
 
 def opened(path: Path) -> "Gallery":
-    from gaitpipe.recognition.gallery import Gallery
+    from gaitpipe.gallery.store import Gallery
 
     gallery = Gallery(path)
     gallery.must_exist()

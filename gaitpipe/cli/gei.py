@@ -36,8 +36,8 @@ def command(
     """Convert videos and silhouette folders to GEIs. Run again, it does only what is new or changed."""
     from gaitpipe.batch.convert import conversion
     from gaitpipe.batch.export import Options
-    from gaitpipe.batch.manifest import MANIFEST
     from gaitpipe.batch.sheet import CONTACT_SHEET
+    from gaitpipe.datasets.manifest import MANIFEST
 
     tally: Counter[str] = Counter()
     with conversion(inputs, folder, settings, Options(per_cycle, parse_size(size), silhouettes), layout) as run:

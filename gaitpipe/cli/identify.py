@@ -14,7 +14,7 @@ from gaitpipe.files import is_there
 from gaitpipe.lines import KEYS, Line, blank_line, match_line
 
 if TYPE_CHECKING:
-    from gaitpipe.api.notices import Notice
+    from gaitpipe.progress import Notice
 
 MOST_CANDIDATE_COLUMNS = 100
 
@@ -31,7 +31,7 @@ def command(
     ] = None,
 ) -> None:
     """Name each walker in the inputs, or say "unknown"."""
-    from gaitpipe.api.identification import identify
+    from gaitpipe.api.identify import identify
     from gaitpipe.spreadsheet import csv_writer
 
     # `--csv *.mp4` would otherwise overwrite the first video.

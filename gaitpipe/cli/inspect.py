@@ -22,7 +22,7 @@ def command(
     ] = None,
 ) -> None:
     """Write a page that shows what each stage saw in one recording."""
-    from gaitpipe.viewing.inspection import inspect
+    from gaitpipe.api.inspect import inspect
 
     try:
         with progress(None, "frames") as advance:

@@ -15,8 +15,8 @@ from gaitpipe.config import Settings
 from gaitpipe.errors import SettingsError
 
 if TYPE_CHECKING:
-    from gaitpipe.live.feed import Status
     from gaitpipe.records import Frame
+    from gaitpipe.web.live.feed import Status
 
 SOURCE_HELP = "A camera index, an RTSP or HTTP URL, a video file, or `browser` for the viewer's own camera."
 
@@ -35,7 +35,7 @@ def command(
     headless: Annotated[bool, typer.Option("--headless", help="Serve no page; only print each finished walk.")] = False,
 ) -> None:
     """Enrol and name people as they walk past a camera, on a local web page."""
-    from gaitpipe.live.watching import serve, watch_frames
+    from gaitpipe.api.live import serve, watch_frames
     from gaitpipe.pipeline import walks_of
     from gaitpipe.records import NoWalk
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from gaitpipe.cli.output import Output
-from gaitpipe.config import DEFAULTS, Kind, Settings, changed, load_settings
+from gaitpipe.config import DEFAULTS, Kind, SegmenterName, Settings, changed, load_settings
 from gaitpipe.errors import SettingsError
 
 DEFAULT_GALLERY = Path("gallery.db")
@@ -43,12 +43,16 @@ def parse_region(text: str) -> list[int]:
     return [x, y, width, height]
 
 
+SEGMENTER = Flag(
+    "--segmenter", "segmentation", "segmenter", SegmenterName, "auto|background|person", "How people are found."
+)
 READING = (
     Flag("--as", "input", "kind", Kind, "footage|silhouettes|gei", "What the images are, where that is not plain."),
     Flag("--fps", "input", "fps", float, "RATE", "Frames a second of an image folder."),
     Flag("--start", "input", "start_seconds", float, "SECONDS", "Skip what comes before this time."),
     Flag("--end", "input", "end_seconds", float, "SECONDS", "Stop at this time."),
     Flag("--region", "input", "region_xywh", str, "X,Y,W,H", "Look only at these pixels of the frame.", parse_region),
+    SEGMENTER,
 )
 JOBS = Flag("--jobs", "batch", "jobs", int, "N", "Worker processes; 0 is one a core.")
 FALSE_MATCH_RATE = Flag(
@@ -58,6 +62,7 @@ DECIDING = (
     FALSE_MATCH_RATE,
     Flag("--top", "matching", "top", int, "N", "Candidates to report."),
     Flag("--neighbors", "matching", "neighbors", int, "K", "Nearest enrolled walks that vote."),
+    Flag("--closed-set", "matching", "closed_set", bool, "", "Every walker is enrolled: name the best candidate."),
 )
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="A TOML file of settings.")]
@@ -70,7 +75,7 @@ def keyword(name: str, annotation: Any, default: Any = None) -> inspect.Paramete
 
 def parameter_for(flag: Flag) -> inspect.Parameter:
     default = getattr(getattr(DEFAULTS, flag.section), flag.key)
-    text = f"{flag.help}  [default: {default:g}]" if default else flag.help
+    text = f"{flag.help}  [default: {default}]" if default else flag.help
     return keyword(flag.key, Annotated[flag.type | None, typer.Option(flag.name, metavar=flag.metavar, help=text)])
 
 

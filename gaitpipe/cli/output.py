@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
 
-from gaitpipe.api.notices import Notice, stand_still
 from gaitpipe.errors import OutputError
 from gaitpipe.lines import blank_line, match_line, walk_line
+from gaitpipe.progress import Notice, stand_still
 
 if TYPE_CHECKING:
-    from gaitpipe.recognition.gallery_walks import EnrolledWalk
+    from gaitpipe.gallery.walks import EnrolledWalk
     from gaitpipe.records import Match, Walk
 
 CLOSED_PIPE_STATUS = 141
@@ -83,7 +83,7 @@ def verdict(match: Match) -> str:
         figures = f"distance {match.distance:.2f}, {figures}"
     if others := ", ".join(f"{c.person} {c.distance:.2f}" for c in match.candidates if c.person != match.person):
         figures += f"; {'nearest' if match.person is None else 'next'} {others}"
-    return "  ".join(filter(None, (match.person or "unknown", f"({figures})", match.reason)))
+    return "  ".join(filter(None, (match.label, f"({figures})", match.reason)))
 
 
 class Output:

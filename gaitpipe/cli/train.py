@@ -21,7 +21,7 @@ def command(
     method: Annotated[Method, typer.Option(metavar="NAME", help=METHOD_HELP)] = "default",
 ) -> None:
     """Fit a model to people filmed by your own cameras. It needs no view labels."""
-    from gaitpipe.api.training import train
+    from gaitpipe.api.train import train
 
     people: list[str] = []
     train(

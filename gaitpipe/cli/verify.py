@@ -24,8 +24,8 @@ def command(
     ] = None,
 ) -> None:
     """Say whether two inputs show the same person. It needs no gallery."""
-    from gaitpipe.api.verification import try_verify
-    from gaitpipe.recognition.gallery import as_model
+    from gaitpipe.api.verify import try_verify
+    from gaitpipe.gallery.store import as_model
 
     verdict = try_verify((first, second), as_model(model), track or (None, None), settings, output.notice, progress)
     if verdict:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gaitpipe.batch.workers import Advance
 from gaitpipe.config import Settings
+from gaitpipe.datasets.cache import forget_others, gather_geis, open_cache
+from gaitpipe.datasets.layouts import TREE, Label, Survey
 from gaitpipe.errors import InputError
-from gaitpipe.evaluation.cache import forget_others, gather_geis, open_cache
-from gaitpipe.evaluation.layouts import TREE, Label, Survey
 from gaitpipe.records import Image
+from gaitpipe.runner.workers import Advance
 
 
 class Unused(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from gaitpipe.config import MatchingSettings
 from gaitpipe.evaluation.protocols import Rows, Split, Trial
-from gaitpipe.recognition.features import Vectors
-from gaitpipe.recognition.matching import Matcher
-from gaitpipe.recognition.model import Model
+from gaitpipe.matching.matcher import Matcher
+from gaitpipe.models.features import Vectors
+from gaitpipe.models.model import Model
 from gaitpipe.records import Image, Walk
 
 MOST_PROBES = 100  # of a fold and condition: each takes two galleries of its own

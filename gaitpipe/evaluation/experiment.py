@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gaitpipe.api.notices import Progress, no_progress
 from gaitpipe.config import DEFAULTS, Settings, changed
+from gaitpipe.datasets.cache import default_cache
+from gaitpipe.datasets.layouts import survey
 from gaitpipe.errors import ModelError
-from gaitpipe.evaluation.cache import default_cache
 from gaitpipe.evaluation.dataset import Dataset, read_dataset
-from gaitpipe.evaluation.layouts import survey
 from gaitpipe.evaluation.methods import method_named, ready_made
 from gaitpipe.evaluation.paper import Published, published
 from gaitpipe.evaluation.protocols import Split, conditions_needed, split
 from gaitpipe.evaluation.scoring import Result, Scored, score
-from gaitpipe.recognition.model import Model
+from gaitpipe.models.model import Model
+from gaitpipe.progress import Progress, no_progress
 
 
 class Evaluation(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from gaitpipe.errors import ModelError
 from gaitpipe.evaluation.protocols import Rows
-from gaitpipe.recognition.dlda import DirectLDA
-from gaitpipe.recognition.features import Vectors, pixels
-from gaitpipe.recognition.model import Model
-from gaitpipe.recognition.training import fit_model
+from gaitpipe.models.dlda import DirectLDA
+from gaitpipe.models.features import Vectors, pixels
+from gaitpipe.models.model import Model
+from gaitpipe.models.training import fit_model
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
 
 PCA_AXES = 200

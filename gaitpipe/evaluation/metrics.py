@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitpipe.evaluation.protocols import Rows, Split, Trial
-from gaitpipe.recognition.features import Vectors
-from gaitpipe.recognition.metric import Metric, euclidean
+from gaitpipe.models.features import Vectors
+from gaitpipe.models.metric import Metric, euclidean
 
 MOST_RANKS = 20
 MOST_IMPOSTORS = 10_000_000  # beyond this many distances to other people, a seeded sample of them is kept

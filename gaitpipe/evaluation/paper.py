@@ -6,8 +6,8 @@ From "Cross View Gait Recognition Using Joint-Direct Linear Discriminant Analysi
 from typing import NamedTuple
 
 from gaitpipe.config import EvaluationSettings
+from gaitpipe.datasets.layouts import CASIA_B
 from gaitpipe.evaluation.dataset import Dataset
-from gaitpipe.evaluation.layouts import CASIA_B
 
 PEOPLE = {f"{number:03d}" for number in range(1, 125)}
 LEAST_PRESENT = 0.95  # of the normal walks; the database itself has some empty sequences

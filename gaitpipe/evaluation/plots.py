@@ -7,10 +7,10 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from gaitpipe.evaluation.layouts import Label, natural
+from gaitpipe.datasets.layouts import Label, natural
 from gaitpipe.evaluation.scoring import Result
 from gaitpipe.evaluation.tables import angle
-from gaitpipe.recognition.features import Vectors
+from gaitpipe.models.features import Vectors
 
 MARKERS = "ox^s+"
 

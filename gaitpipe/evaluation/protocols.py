@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaitpipe.config import EvaluationSettings
+from gaitpipe.datasets.layouts import CASIA_B, TREE, Label, Layout, natural
 from gaitpipe.errors import SettingsError
-from gaitpipe.evaluation.layouts import CASIA_B, TREE, Label, Layout, natural
 
 Rows = NDArray[np.intp]
 """Positions among a data set's samples."""

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitpipe.config import Settings
+from gaitpipe.datasets.layouts import natural
 from gaitpipe.evaluation.decisions import Answer, Decisions, decide, tally
-from gaitpipe.evaluation.layouts import natural
 from gaitpipe.evaluation.methods import Method, fit_on
 from gaitpipe.evaluation.metrics import Figures, Outcomes, figures, impostor_share, run_trial
 from gaitpipe.evaluation.protocols import NORMAL, Split
-from gaitpipe.recognition.features import Vectors
-from gaitpipe.recognition.metric import euclidean
+from gaitpipe.models.features import Vectors
+from gaitpipe.models.metric import euclidean
 from gaitpipe.records import Image
 
 EMBED_CHUNK = 512

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 from tqdm import tqdm
 
-from gaitpipe.evaluation.layouts import CASIA_B, Label
+from gaitpipe.datasets.layouts import CASIA_B, Label
 from gaitpipe.files import written_whole
 from gaitpipe.records import Image
 from gaitpipe.simulation.geis import simulate_gei

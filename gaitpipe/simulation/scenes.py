@@ -16,13 +16,13 @@ from msgspec import Struct
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.records import Frame, Image
+from gaitpipe.rendering.encoding import video_writer
 from gaitpipe.simulation.body import Body
 from gaitpipe.simulation.camera import Camera, fill
 from gaitpipe.simulation.motion import Floats
 from gaitpipe.simulation.scenery import Effect, hall
 from gaitpipe.simulation.walkers import Walker
 from gaitpipe.sources.pictures import picture_from_bgr
-from gaitpipe.viewing.encoding import video_writer
 
 Slide = Callable[[float], tuple[float, float]]
 """How far the scene has slid to the right and down at a time, in picture widths."""

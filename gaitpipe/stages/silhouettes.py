@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.records import Box, Frame, Image, Patch, Silhouette
-from gaitpipe.stages.grouping import bodies, has_head
+from gaitpipe.stages.bodies import bodies, has_head
 
 BORDER_CONTACT = 0.05  # body heights: a toe or a hair's breadth may touch the border
 

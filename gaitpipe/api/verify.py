@@ -1,0 +1,64 @@
+"""Whether two recordings show the same person."""
+
+import os
+
+from msgspec import Struct
+
+from gaitpipe.api.reading import found_in, one_persons, walks_by_input
+from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.errors import InputError
+from gaitpipe.gallery.store import Location, as_model
+from gaitpipe.matching.matcher import compare
+from gaitpipe.models.model import Model
+from gaitpipe.progress import Notify, Progress, no_progress, noticed
+from gaitpipe.records import Walk
+
+
+class Verdict(Struct, frozen=True, eq=False):
+    """The answer of `verify`, with the two walks that were compared."""
+
+    same_person: bool
+    distance: float
+    threshold: float
+    walks: tuple[Walk, Walk]
+
+
+def verify(
+    first: Location,
+    second: Location,
+    *,
+    model: Model | Location | None = None,
+    tracks: tuple[int | None, int | None] = (None, None),
+    settings: Settings = DEFAULTS,
+    progress: Progress = no_progress,
+) -> Verdict:
+    """Compare the longest walk of each input. One that shows no walk, or two people, raises `InputError`."""
+    with noticed(None, "error", "no_walk") as notify:
+        verdict = try_verify((first, second), as_model(model), tracks, settings, notify, progress)
+    assert verdict
+    return verdict
+
+
+def try_verify(
+    inputs: tuple[Location, Location],
+    model: Model | None,
+    tracks: tuple[int | None, int | None],
+    settings: Settings,
+    notify: Notify,
+    progress: Progress,
+) -> Verdict | None:
+    """As `verify`, but where there is no answer it tells `notify` why and returns None."""
+    model = model or Model.builtin()
+    pair = [found_in(path, settings) for path in inputs]
+    for path, items in zip(inputs, pair, strict=True):
+        if len(items) > 1:
+            raise InputError(f"{os.fspath(path)} holds {len(items):,} inputs; verify compares one with one")
+    longest = []
+    both = [*pair[0], *pair[1]]
+    for walks, item, track in zip(walks_by_input(both, settings, notify, progress), both, tracks, strict=True):
+        if walks := one_persons(walks, item.source, {track} if track else set(), model, notify):
+            longest.append(max(walks, key=lambda walk: (walk.cycles or 0, walk.quality or 0)))
+    if len(longest) < 2:
+        return None
+    distance, threshold = compare(model, longest[0], longest[1], settings.matching)
+    return Verdict(bool(distance <= threshold), distance, threshold, (longest[0], longest[1]))

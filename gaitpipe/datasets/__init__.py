@@ -1,0 +1,1 @@
+"""Finding inputs, the layouts of data sets, converted folders, and the cache of walks."""

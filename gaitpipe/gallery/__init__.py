@@ -1,0 +1,1 @@
+"""The enrolled people: their file, its migrations and its export."""

@@ -1,0 +1,1 @@
+"""From a walk to an embedding: features, DirectLDA, the model file, training, and the quality of a walk."""

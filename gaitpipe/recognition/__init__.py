@@ -1,1 +1,0 @@
-"""From a GEI to a name: features, the DLDA projection, models, matching and the gallery."""

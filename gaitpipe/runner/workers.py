@@ -1,0 +1,218 @@
+"""Worker processes that are watched from outside, so that a decoder that hangs or crashes costs one task.
+
+`multiprocessing` is not used. It cannot stop one task, it runs the caller's script again on macOS and Windows, and a
+Dask worker may not start its children.
+"""
+
+import math
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import IO, Any, Self
+
+from gaitpipe.config import THREAD_COUNTS
+from gaitpipe.errors import GaitpipeError
+from gaitpipe.runner.child import Lost, Task, received, send, serve
+
+Advance = Callable[[float], object]
+"""Called with each gain in work done, where one task counts 1 in all."""
+
+START_SECONDS = 120.0  # importing from a busy network disk is slow, and is no hang
+ONE_THREAD = dict.fromkeys((*THREAD_COUNTS, "OPENCV_FOR_THREADS_NUM"), "1")
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within a job scheduler's affinity and a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, math.ceil(quota / period))
+    return cores
+
+
+def can_fork() -> bool:
+    """A fork saves importing everything again. It is safe only on Linux, in a process that keeps to one thread."""
+    if sys.platform != "linux" or os.environ.get("OPENCV_FOR_THREADS_NUM") != "1":
+        return False
+    with suppress(OSError):
+        return len(list(Path("/proc/self/task").iterdir())) == 1
+    return False
+
+
+class Worker:
+    """One child process, and the task that it has. It leads its own process group, so Ctrl-C is for its parent."""
+
+    def __init__(self, others: Iterable["Worker"]) -> None:
+        self.task: int | None = None
+        self.share = self.deadline = 0.0
+        self.listener: threading.Thread | None = None
+        self.process: subprocess.Popen[bytes] | None = None
+        self.tasks, self.results = self._fork(others) if can_fork() else self._spawn()
+
+    def _spawn(self) -> tuple[IO[bytes], IO[bytes]]:
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", "from gaitpipe.runner.child import main; main()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            process_group=None if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        self.pid = self.process.pid
+        assert self.process.stdin and self.process.stdout
+        return self.process.stdin, self.process.stdout
+
+    def _fork(self, others: Iterable["Worker"]) -> tuple[IO[bytes], IO[bytes]]:
+        (task_source, task_sink), (result_source, result_sink) = os.pipe(), os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            try:
+                os.setpgid(0, 0)
+                os.dup2(2, 1)
+                # A child that kept the parent's ends open would hide the parent's death from itself or the others.
+                for end in (task_sink, result_source, *(p.fileno() for w in others for p in (w.tasks, w.results))):
+                    os.close(end)
+                serve(os.fdopen(task_source, "rb"), os.fdopen(result_sink, "wb"))
+            finally:
+                os._exit(1)
+        os.close(task_source)
+        os.close(result_sink)
+        return os.fdopen(task_sink, "wb"), os.fdopen(result_source, "rb")
+
+    def listen(self, events: SimpleQueue[tuple["Worker", str, Any]]) -> None:
+        """Pass the child's messages to `events`. A thread does it, since Windows cannot wait on pipes."""
+
+        def relay() -> None:
+            try:
+                with self.results:
+                    for kind, value in received(self.results):
+                        events.put((self, kind, value))
+            finally:
+                events.put((self, "died", None))
+
+        self.listener = threading.Thread(target=relay, daemon=True)
+        self.listener.start()
+
+    def stop(self) -> int:
+        """Kill the child and give its exit status. One that is stuck in the kernel, on a dead disk, is left to it."""
+        if self.process:
+            self.process.kill()
+        else:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, signal.SIGKILL)
+        with suppress(OSError):
+            self.tasks.close()
+        if self.listener:
+            self.listener.join(5)
+            if self.listener.is_alive():
+                return 0
+        self.results.close()
+        if self.process:
+            return self.process.wait()
+        with suppress(ChildProcessError):
+            return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return 0
+
+
+class Pool:
+    """Up to `size` workers, started when there is work for them and replaced when they are lost."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.workers: list[Worker] = []
+        self.events: SimpleQueue[tuple[Worker, str, Any]] = SimpleQueue()
+        self.clock = 0.0  # counts only time spent waiting, so that a suspended run does not take its workers for hung
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self.workers:
+            self.workers.pop().stop()
+
+    def run(
+        self, tasks: Iterable[tuple[int, Task]], stall_seconds: float, progress: Advance | None = None
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Yield each numbered task's number and result, or Lost, as it ends."""
+        waiting = deque(tasks)
+        ended: tuple[int, Any] | None = None
+        while True:
+            self._hire(len(waiting))
+            for worker in self.workers:
+                if waiting and worker.task is None:
+                    worker.task, task = waiting.popleft()
+                    worker.share, worker.deadline = 0.0, self.clock + max(stall_seconds, START_SECONDS)
+                    with suppress(OSError):  # if it has just died, its listener is about to say so
+                        send(worker.tasks, (task, stall_seconds, progress is not None))
+            if ended:
+                yield ended
+            if all(worker.task is None for worker in self.workers):
+                return
+            ended = self._wait(stall_seconds, progress)
+
+    def _hire(self, waiting: int) -> None:
+        for worker in [w for w in self.workers if w.task is None and w.listener and not w.listener.is_alive()]:
+            self._dismiss(worker)
+        busy = sum(worker.task is not None for worker in self.workers)
+        known = len(self.workers)
+        try:
+            while len(self.workers) < min(self.size, busy + waiting):
+                self.workers.append(Worker(self.workers))
+        except OSError as error:
+            if not self.workers:
+                raise GaitpipeError(f"cannot start a worker process: {error.strerror}") from error
+            self.size = len(self.workers)
+        for worker in self.workers[known:]:  # only now, since a thread would rule out the next fork
+            worker.listen(self.events)
+
+    def _dismiss(self, worker: Worker) -> int:
+        self.workers.remove(worker)
+        return worker.stop()
+
+    def _wait(self, stall_seconds: float, progress: Advance | None) -> tuple[int, Any] | None:
+        """Handle one event, and give the task that it ended, if any."""
+        worker, kind, value = self._next_event()
+        if worker not in self.workers or (number := worker.task) is None:
+            return None
+        if kind == "error":
+            worker.task = None
+            raise value
+        share = min(max(value, worker.share), 1.0) if kind == "beat" else 1.0
+        if progress:
+            progress(share - worker.share)
+        worker.share, worker.deadline = share, self.clock + stall_seconds
+        if kind == "beat":
+            return None
+        worker.task = None
+        if kind == "hung":
+            self._dismiss(worker)
+            value = Lost(f"the decoder gave no frame for {stall_seconds:g} s and was stopped (batch.stall_seconds)")
+        elif kind == "died":
+            status = self._dismiss(worker)
+            cause = f"signal {-status}" if status < 0 else f"exit status {status}"
+            value = Lost(f"the worker that was reading it died ({cause}): it crashed, or was killed for its memory")
+        return number, value
+
+    def _next_event(self) -> tuple[Worker, str, Any]:
+        while True:
+            slowest = min((w for w in self.workers if w.task is not None), key=lambda worker: worker.deadline)
+            patience = min(max(slowest.deadline - self.clock, 0.0), 1.0)
+            began = time.monotonic()
+            try:
+                return self.events.get(timeout=patience)
+            except Empty:
+                if not patience:
+                    return slowest, "hung", None
+            finally:
+                self.clock += min(time.monotonic() - began, patience)

@@ -1,0 +1,1 @@
+"""A track's period and phase, and whether it is walking."""

@@ -1,0 +1,1 @@
+"""Following each body from frame to frame, and repairing a track's masks."""

@@ -1,0 +1,122 @@
+"""Follow each body from frame to frame, and notice when it is hidden or merged with another."""
+
+from collections.abc import Generator, Iterable, Iterator
+from itertools import count
+
+import cv2
+from msgspec.structs import replace
+
+from gaitpipe import flaws
+from gaitpipe.records import Frame, Silhouette
+from gaitpipe.stages.bodies import joined
+from gaitpipe.stages.silhouettes import flaw_of
+from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS, Track, centre
+
+MOST_WALKERS = 64
+LOST_SECONDS = 0.6  # unseen for this long, a track ends
+COVERED_SECONDS = 2.0  # the same behind another walker
+
+
+def track(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
+    """Set each silhouette's `track` and list the open `tracks`. A `closing` record follows the last frame."""
+    tracks: list[Track] = []
+    numbers = count(1)
+    frame = None
+    for frame in frames:
+        if not tracks and not frame.silhouettes:
+            yield frame
+            continue
+        now = frame.seconds
+        tracks = [
+            known
+            for known in tracks
+            if not frame.cut and now - known.accounted_for <= LOST_SECONDS and now - known.seen <= COVERED_SECONDS
+        ]
+        followed = tuple(_follow(tracks, frame, numbers))
+        yield replace(frame, silhouettes=followed, tracks=tuple([known.number for known in tracks]))
+    if frame is not None:
+        yield Frame(frame.index, frame.seconds, frame.picture, background=frame.background, closing=True)
+
+
+def _follow(tracks: list[Track], frame: Frame, numbers: Iterator[int]) -> Iterator[Silhouette]:
+    """Give each body its track, adding to `tracks` for newcomers."""
+    if len(frame.silhouettes) > 1:
+        frame = replace(frame, silhouettes=_rejoined(tracks, frame))
+    owners, covered = _assign(tracks, frame)
+    for index, body in enumerate(frame.silhouettes):
+        owner = owners.get(index)
+        if owner is None:
+            if len(tracks) >= MOST_WALKERS:
+                yield replace(body, flaw=flaws.CROWD)
+                continue
+            tracks.append(owner := Track(next(numbers), body, frame))
+            yield replace(body, track=owner.number)
+        elif index in covered:
+            for known in (owner, *covered[index]):
+                known.accounted_for = frame.seconds  # each coasts on, so that they part as they met
+            yield replace(body, track=owner.number, flaw=flaws.MERGED)
+        else:
+            yield owner.see(body, frame)
+
+
+def _rejoined(tracks: list[Track], frame: Frame) -> tuple[Silhouette, ...]:
+    """The frame's bodies, with those that are only parts of one known walker made one again."""
+    remaining = list(frame.silhouettes)
+    for known in tracks:
+        if len(remaining) < 2 or (shape := known.shape(frame)) is None:
+            continue
+        crown, soles, area = shape
+        height = soles - crown
+        x = known.expected(frame.seconds)[0]
+        parts = [
+            body
+            for body in remaining
+            if crown - 0.08 * height < body.xyxy[1]
+            and body.xyxy[3] < soles + 0.08 * height
+            and abs(centre(body, frame)[0] - x) < 0.3 * height
+            and cv2.countNonZero(body.mask) < 0.8 * area
+        ]
+        if len(parts) > 1 and cv2.countNonZero((whole := joined(parts))[1]) < 1.2 * area:
+            remaining = [body for body in remaining if body not in parts]
+            remaining.append(Silhouette(*whole, flaw_of(*whole, frame, 0)))
+    return tuple(remaining)
+
+
+def _assign(tracks: list[Track], frame: Frame) -> tuple[dict[int, Track], dict[int, list[Track]]]:
+    """By the index of each body: its track, nearest pairs first, and the other tracks that lie within it."""
+    now = frame.seconds
+    places = [
+        (centre(body, frame), body.xyxy[2] - body.xyxy[0], body.xyxy[3] - body.xyxy[1]) for body in frame.silhouettes
+    ]
+    pairs = []
+    for order, known in enumerate(tracks):
+        x, y = known.expected(now)
+        for index, ((body_x, body_y), width, height) in enumerate(places):
+            size = max(height, known.height)
+            across, down = abs(body_x - x), abs(body_y - y)
+            if across < 0.3 * size + abs(width - known.width) / 2 and down < 0.4 * size:
+                cost = (across + down + abs(height - known.height)) / size
+                inside = across < width / 2 + 0.1 * size and down < height / 2
+                pairs.append((cost + 0.3 * (known.sightings < PROVEN_SIGHTINGS), order, index, inside))
+    owners: dict[int, Track] = {}
+    placed = set()
+    pairs.sort()
+    for _, order, index, _ in pairs:
+        if index not in owners and order not in placed:
+            owners[index] = tracks[order]
+            placed.add(order)
+    covered: dict[int, list[Track]] = {}
+    for _, order, index, inside in pairs:
+        known = tracks[order]
+        if inside and order not in placed and _are_two_walkers(known, owners[index], now):
+            covered.setdefault(index, []).append(known)
+            placed.add(order)
+    return owners, covered
+
+
+def _are_two_walkers(a: Track, b: Track, now: float) -> bool:
+    """Whether both have been followed for a while, and are not the parts of one body: a limb, or a trunk and legs."""
+    if min(a.sightings, b.sightings) < PROVEN_SIGHTINGS or a.height < 0.55 * b.height:
+        return False
+    (a_x, a_y), (b_x, b_y) = a.expected(now), b.expected(now)
+    return abs(a_y - b_y) < 0.35 * (a.height + b.height) or abs(a_x - b_x) > 0.25 * (a.height + b.height)

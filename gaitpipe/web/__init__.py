@@ -1,0 +1,1 @@
+"""The local pages, and the server and guard that they share."""

@@ -1,0 +1,1 @@
+"""The page that enrols and names walkers as they pass a camera."""

@@ -1,0 +1,47 @@
+"""The pipeline's chain on a live take, named from a gallery that may change at any time."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+
+import numpy as np
+from msgspec.structs import replace
+
+from gaitpipe.config import MatchingSettings, Settings
+from gaitpipe.errors import GaitpipeError
+from gaitpipe.gallery.store import Gallery
+from gaitpipe.matching.matcher import Matcher
+from gaitpipe.matching.naming import match
+from gaitpipe.models.model import Model
+from gaitpipe.pipeline import process
+from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Match, Walk
+
+
+class GalleryWatch:
+    """A gallery's latest matcher. While the file cannot be read it names nobody, and `problem` says why."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self.gallery = gallery
+        self.problem: str | None = None
+        model = Model.builtin()
+        self._nobody = Matcher(model, [], [], model.embed(np.zeros((1, GEI_HEIGHT, GEI_WIDTH), np.uint8))[:0])
+        self.matcher = self._nobody
+
+    def refresh(self) -> Matcher:
+        try:
+            self.matcher, self.problem = self.gallery.matcher(), None
+        except GaitpipeError as error:
+            self.matcher, self.problem = self._nobody, str(error)
+        return self.matcher
+
+    def match(self, walk: Walk, settings: MatchingSettings) -> Match:
+        answer = self.refresh().match(walk, settings)
+        return replace(answer, reason=self.problem or answer.reason)
+
+
+def named_frames(take: Iterable[Frame], source: str, gallery: GalleryWatch, settings: Settings) -> Generator[Frame]:
+    """Run one take through the chain. Its finished walks get the answers that `identify` would give them."""
+    with closing(process(take, settings, live=True)) as frames:
+        for frame in match(frames, gallery, settings.matching):
+            if frame.matches:
+                frame = replace(frame, matches=tuple(replace(answer, source=source) for answer in frame.matches))
+            yield frame
