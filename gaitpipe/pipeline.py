@@ -5,21 +5,19 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.inputs import Input, read_frames
-from gaitpipe.records import Ending, Frame, NoWalk, Walk
+from gaitpipe.records import Frame, NoWalk, Walk
 from gaitpipe.sources.images import read_gei
+from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.overlap import overlapped
 from gaitpipe.stages.alignment import align
 from gaitpipe.stages.cycles.detection import detect_cycles
 from gaitpipe.stages.energy import average
+from gaitpipe.stages.outcomes import walks_of
 from gaitpipe.stages.pacing import Pace
 from gaitpipe.stages.segmentation.background import subtract_background
 from gaitpipe.stages.silhouettes import extract_silhouettes, take_masks
 from gaitpipe.stages.tracking.association import track
-
-NOBODY = "nobody was seen moving; film someone walking across the picture, whole and against a background unlike them"
 
 
 def process(
@@ -56,39 +54,3 @@ def read_walks(
         return
     with closing(trace(source, settings)) as frames:
         yield from walks_of(frames, on_frame)
-
-
-def walks_of(
-    frames: Iterable[Frame], on_frame: Callable[[Frame], object] | None = None
-) -> Generator[Walk | NoWalk, None, None]:
-    """The walks in a processed stream. If there are none, one `NoWalk`."""
-    why = WhyNoWalk()
-    walked = False
-    for frame in frames:
-        if on_frame:
-            on_frame(frame)
-        why.see(frame)
-        if frame.walks:
-            walked = True
-            yield from frame.walks
-    if not walked:
-        yield NoWalk(why.reason())
-
-
-class WhyNoWalk:
-    """Watches a processed stream, to say what was seen if it turns out to hold no walk."""
-
-    def __init__(self) -> None:
-        self._longest = Ending(0, 0, 0)
-        self._frames = self._moving = 0
-
-    def see(self, frame: Frame) -> None:
-        self._frames += 1
-        self._moving += frame.hint == flaws.CAMERA_MOVES
-        for ending in frame.endings:
-            self._longest = max(self._longest, ending, key=lambda one: one.end - one.start)
-
-    def reason(self) -> str:
-        if self._moving > self._frames / 3:
-            return flaws.ADVICE[flaws.CAMERA_MOVES]
-        return self._longest.reason or NOBODY

@@ -25,7 +25,8 @@ if sys.platform == "linux":
 resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 from gaitpipe.errors import InputError
 from gaitpipe.pipeline import read_walks
-from gaitpipe.datasets.inputs import Unreadable, find_inputs
+from gaitpipe.sources.inputs import Unreadable
+from gaitpipe.datasets.inputs import find_inputs
 for item in find_inputs(sys.argv[1:]):
     print(item.source, file=sys.stderr)
     try:

@@ -10,10 +10,11 @@ import pytest
 from video_files import pattern
 
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.datasets.inputs import Input, find_inputs, find_people
+from gaitpipe.datasets.inputs import find_inputs, find_people
 from gaitpipe.datasets.manifest import COLUMNS, MANIFEST
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
+from gaitpipe.sources.inputs import Input
 from gaitpipe.spreadsheet import csv_writer
 
 GEI = simulate_gei(Person.seeded(1))

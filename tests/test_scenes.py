@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.matching.naming import match
-from gaitpipe.pipeline import process, walks_of
+from gaitpipe.pipeline import process
 from gaitpipe.records import NoWalk, Walk
 from gaitpipe.rendering.drawing import foreground
 from gaitpipe.simulation import scenery
@@ -15,6 +15,7 @@ from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene, cut_together, following, frames_of, hand_held
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.stages.alignment import aligned
+from gaitpipe.stages.outcomes import walks_of
 
 WALKER = passing(1, distance=4.5, start=0.4)
 PLAIN = Scene((WALKER,), shadow=0)

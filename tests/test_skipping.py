@@ -11,13 +11,13 @@ import pytest
 from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.datasets.inputs import Input
 from gaitpipe.errors import InputError
 from gaitpipe.pipeline import trace
 from gaitpipe.simulation import scenery
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
+from gaitpipe.sources.inputs import Input
 from gaitpipe.sources.overlap import overlapped
 from gaitpipe.sources.video import read_video
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from gaitpipe import flaws
-from gaitpipe.pipeline import process, walks_of
+from gaitpipe.pipeline import process
 from gaitpipe.records import Cycle, Ending, Frame, Patch, Picture
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
@@ -19,6 +19,7 @@ from gaitpipe.stages.alignment import aligned, upper_centroid
 from gaitpipe.stages.bodies import bodies
 from gaitpipe.stages.cycles.period import Rhythm, find_rhythm
 from gaitpipe.stages.energy import average, cycle_energy
+from gaitpipe.stages.outcomes import walks_of
 from gaitpipe.stages.segmentation.background import subtract_background
 from gaitpipe.stages.segmentation.background.exposure import tone_curves
 from gaitpipe.stages.segmentation.background.learning import pixel_median

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from gaitpipe import cli
 from gaitpipe.api.inspect import inspect
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.datasets.inputs import Input
 from gaitpipe.errors import GaitpipeError, OutputError
 from gaitpipe.pipeline import read_walks
 from gaitpipe.records import Ending, Frame, Match, Picture, Silhouette
@@ -24,6 +23,7 @@ from gaitpipe.rendering.observing import Observer, Sampler
 from gaitpipe.rendering.page import render_page
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
+from gaitpipe.sources.inputs import Input
 
 SCENE = Scene((passing(1, distance=4.5, start=0.4),), fps=50)
 

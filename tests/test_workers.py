@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from worker_tasks import act, assert_ended
 
-from gaitpipe.datasets.inputs import Input, find_inputs
+from gaitpipe.datasets.inputs import find_inputs
 from gaitpipe.errors import OutputError
 from gaitpipe.pipeline import read_walks
 from gaitpipe.runner import workers
@@ -22,6 +22,7 @@ from gaitpipe.runner.workers import Pool
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.simulation.samples import sample_clips
+from gaitpipe.sources.inputs import Input
 
 CLIP = sample_clips()[0].path
 
@@ -91,7 +92,8 @@ def test_a_consumer_that_stops_early_leaves_no_worker():
 
 def test_a_script_needs_no_main_guard(tmp_path):
     (script := tmp_path / "script.py").write_text(
-        "from gaitpipe.runner.reading import read_inputs\nfrom gaitpipe.datasets.inputs import find_inputs\nprint('began')\n"
+        "from gaitpipe.runner.reading import read_inputs\n"
+        "from gaitpipe.datasets.inputs import find_inputs\nprint('began')\n"
         f"print([len(reading.walks) for reading in read_inputs(list(find_inputs([{str(CLIP)!r}])))])"
     )
     assert subprocess.check_output([sys.executable, script], text=True).split() == ["began", "[1]"]

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from gaitpipe.api.reading import Found, seconds_to_read
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import Input
 from gaitpipe.errors import InputError, OutputError
 from gaitpipe.files import PARTIAL_PREFIX, written_whole
 from gaitpipe.progress import Notice, Notify, Progress
@@ -18,6 +17,7 @@ from gaitpipe.records import Match
 from gaitpipe.rendering.annotate import annotate
 from gaitpipe.runner.child import Beat, Lost, Task
 from gaitpipe.runner.reading import run_locally
+from gaitpipe.sources.inputs import Input
 
 ANNOTATED_SUFFIX = ".annotated.mp4"
 

@@ -8,13 +8,13 @@ from msgspec import Struct
 from gaitpipe.api.enroll import enroll_from
 from gaitpipe.api.identify import identify
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.inputs import Input
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Gallery, Location
 from gaitpipe.pipeline import trace
 from gaitpipe.progress import Notify, Progress, no_progress
 from gaitpipe.records import Match
 from gaitpipe.simulation.samples import sample_clips, sample_folder
+from gaitpipe.sources.inputs import Input
 
 
 class Demo(Struct, frozen=True, eq=False):

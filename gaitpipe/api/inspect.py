@@ -9,15 +9,17 @@ import cv2
 from msgspec import Struct
 
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.inputs import Input, Unreadable, find_inputs
+from gaitpipe.datasets.inputs import find_inputs
 from gaitpipe.errors import GaitpipeError, InputError, OutputError
 from gaitpipe.files import written_whole
-from gaitpipe.pipeline import trace, walks_of
+from gaitpipe.pipeline import trace
 from gaitpipe.records import Frame, NoWalk
 from gaitpipe.rendering.drawing import full_size_foreground
 from gaitpipe.rendering.observing import Observer
 from gaitpipe.rendering.page import render_gei_page, render_page
 from gaitpipe.sources.images import read_gei
+from gaitpipe.sources.inputs import Input, Unreadable
+from gaitpipe.stages.outcomes import walks_of
 
 
 class Inspection(Struct, frozen=True):

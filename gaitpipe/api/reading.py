@@ -6,16 +6,18 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import Input, Unreadable, find_inputs, find_people
+from gaitpipe.datasets.inputs import find_inputs, find_people
 from gaitpipe.errors import GalleryError, InputError
 from gaitpipe.gallery.store import Location
 from gaitpipe.gallery.walks import checked_name
 from gaitpipe.matching.same_person import two_people
 from gaitpipe.models.model import Model
-from gaitpipe.pipeline import WhyNoWalk, trace
+from gaitpipe.pipeline import trace
 from gaitpipe.progress import Notice, Notify, Progress, stand_still
 from gaitpipe.records import Frame, Walk
+from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.sources.video import video_seconds
+from gaitpipe.stages.outcomes import WhyNoWalk
 
 Found = Sequence[Input | Unreadable]
 

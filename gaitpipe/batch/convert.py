@@ -16,7 +16,6 @@ from gaitpipe.batch.ledger import STATE_FOLDER, Blocked, Entry, Ledger, open_led
 from gaitpipe.batch.plan import Job, gather, plan, settle_root
 from gaitpipe.batch.sheet import CONTACT_SHEET, contact_sheet
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.inputs import Input, Unreadable
 from gaitpipe.datasets.manifest import COLUMNS, MANIFEST
 from gaitpipe.errors import OutputError, SettingsError
 from gaitpipe.progress import Progress, no_progress, stand_still
@@ -24,6 +23,7 @@ from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH
 from gaitpipe.runner.child import Lost
 from gaitpipe.runner.reading import in_order, run_locally
 from gaitpipe.runner.workers import Advance
+from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.spreadsheet import csv_writer
 
 SIDES = range(16, 2049)

@@ -13,12 +13,12 @@ from msgspec import Struct
 
 from gaitpipe.batch.layout import Place
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import Input
 from gaitpipe.errors import OutputError
 from gaitpipe.lines import rounded
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Cycle, Direction, Frame, Image, Silhouette, Walk
 from gaitpipe.runner.child import Beat
 from gaitpipe.runner.reading import read_one
+from gaitpipe.sources.inputs import Input
 
 SilhouetteFormat = Literal["png", "opengait"]
 OPENGAIT_SIDE = 64

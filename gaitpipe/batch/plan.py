@@ -14,8 +14,9 @@ from gaitpipe.batch.export import Options
 from gaitpipe.batch.layout import Claims, Layout, Place, absolute, choose_root, key_of, place_of
 from gaitpipe.batch.ledger import STATE_FOLDER, Ledger
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import Input, Unreadable, find_inputs
+from gaitpipe.datasets.inputs import find_inputs
 from gaitpipe.errors import InputError, OutputError
+from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.sources.sequences import is_image
 
 RECIPE_VERSION = 1  # raised when a release changes the GEIs that the same input and settings give

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
@@ -14,7 +15,8 @@ from gaitpipe.config import THREAD_COUNTS
 from gaitpipe.errors import GaitpipeError
 
 SUMMARY = "Recognise people by their walk, from ordinary video."
-COMMANDS = ("demo", "enroll", "identify", "verify", "gallery", "gei", "inspect", "train", "evaluate", "live")
+PLANNED = ("demo", "download", "enroll", "identify", "verify", "gallery", "group", "review", "gei", "embed", "inspect")
+COMMANDS = tuple(name for name in (*PLANNED, "train", "evaluate", "live") if find_spec(f"gaitpipe.cli.{name}"))
 ALGEBRA_COMMANDS = ("train", "evaluate")
 
 

@@ -36,8 +36,8 @@ def command(
 ) -> None:
     """Enrol and name people as they walk past a camera, on a local web page."""
     from gaitpipe.api.live import serve, watch_frames
-    from gaitpipe.pipeline import walks_of
     from gaitpipe.records import NoWalk
+    from gaitpipe.stages.outcomes import walks_of
 
     size = parse_resolution(resolution) if resolution else None
     name = ""

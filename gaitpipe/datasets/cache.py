@@ -14,11 +14,11 @@ import numpy as np
 from gaitpipe.batch.layout import absolute
 from gaitpipe.batch.plan import method_digest, recipe_of
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import Input, Unreadable
 from gaitpipe.errors import InputError, OutputError
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
 from gaitpipe.runner.reading import read_inputs
 from gaitpipe.runner.workers import Advance
+from gaitpipe.sources.inputs import Input, Unreadable
 
 
 class Gathered(NamedTuple):

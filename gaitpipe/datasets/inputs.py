@@ -5,19 +5,15 @@
 
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-from msgspec import Struct
 
 from gaitpipe.config import DEFAULTS, Kind, Settings
 from gaitpipe.errors import InputError
-from gaitpipe.records import Frame
 from gaitpipe.sources.images import recognise
-from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image, read_sequence
-from gaitpipe.sources.skipping import Demand
+from gaitpipe.sources.inputs import Input, Unreadable
+from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image
 from gaitpipe.sources.stream import without_secrets
-from gaitpipe.sources.video import read_video
 
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".qt", ".3gp", ".3g2", ".avi", ".mkv", ".webm", ".wmv", ".asf", ".flv", ".f4v", ".mpg"),
@@ -25,21 +21,6 @@ VIDEO_SUFFIXES = (
     *(".ivf", ".y4m", ".gif", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"),
 )
 _CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
-
-
-class Input(Struct, frozen=True):
-    """A video, a folder of numbered images, or a GEI image. `source` is its path as given or as found."""
-
-    source: str
-    path: Path
-    kind: Kind
-
-
-class Unreadable(Struct, frozen=True):
-    """A path that is no input, and why."""
-
-    source: str
-    reason: str
 
 
 def find_inputs(paths: Iterable[str | Path], settings: Settings = DEFAULTS) -> Iterator[Input | Unreadable]:
@@ -71,17 +52,6 @@ def find_people(folder: str | Path, settings: Settings = DEFAULTS) -> Iterator[t
             yield from ((entry.name, item) for item in find_inputs([entry.path], settings))
         elif _is_video(entry.name):
             yield _nobodys(entry.path)
-
-
-def read_frames(
-    item: Input, settings: Settings = DEFAULTS, demand: Demand | None = None
-) -> Generator[Frame, None, None]:
-    """The frames of a video or of a folder of images. A folder of silhouettes gives pictures whose luma is the mask."""
-    if item.kind == "gei":
-        raise InputError("a GEI image has no frames; give a video or a folder of frames or silhouettes")
-    if os.path.isdir(item.path):
-        return read_sequence(item.path, settings, masks=item.kind == "silhouettes")
-    return read_video(item.path, settings, demand)
 
 
 def _nobodys(source: str) -> tuple[str, Unreadable]:

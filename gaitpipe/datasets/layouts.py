@@ -10,9 +10,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import Input, Unreadable, find_inputs
+from gaitpipe.datasets.inputs import find_inputs
 from gaitpipe.datasets.manifest import read_manifest
 from gaitpipe.errors import InputError
+from gaitpipe.sources.inputs import Input, Unreadable
 
 
 class Label(NamedTuple):

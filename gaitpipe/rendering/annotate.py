@@ -10,7 +10,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.inputs import Input, read_frames
 from gaitpipe.errors import OutputError
 from gaitpipe.pipeline import trace
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Image, Match
@@ -18,6 +17,7 @@ from gaitpipe.rendering.drawing import GREY, draw_label, draw_outline, track_col
 from gaitpipe.rendering.encoding import video_writer
 from gaitpipe.rendering.energies import Energies
 from gaitpipe.rendering.lettering import lettering
+from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.pictures import to_bgr
 
 _LEAST_SIDE = 640  # smaller footage is enlarged, so that the lettering is legible

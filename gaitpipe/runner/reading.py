@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.inputs import Input, Unreadable
 from gaitpipe.errors import InputError
 from gaitpipe.pipeline import read_walks
 from gaitpipe.records import Frame, NoWalk, Walk
 from gaitpipe.runner.child import Beat, Lost, Task, attempt
 from gaitpipe.runner.workers import Advance, Pool, usable_cores
+from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.sources.video import video_seconds
 
 MOST_IMAGES_INLINE = 3000  # GEI images that are read sooner than workers could start and share them
