@@ -6,10 +6,12 @@
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gaitpipe.config import DEFAULTS, Kind, Settings
 from gaitpipe.errors import InputError
+from gaitpipe.files import content_identity
 from gaitpipe.sources.images import recognise
 from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image
@@ -52,6 +54,29 @@ def find_people(folder: str | Path, settings: Settings = DEFAULTS) -> Iterator[t
             yield from ((entry.name, item) for item in find_inputs([entry.path], settings))
         elif _is_video(entry.name):
             yield _nobodys(entry.path)
+
+
+def identity(item: Input) -> str:
+    """A digest of the input's content, which stays the same when it is copied or renamed. Raises InputError."""
+    try:
+        return content_identity(files_of(item))
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from error
+
+
+def identities(items: Iterable[Input | Unreadable]) -> Iterator[str]:
+    """The identities of those inputs that can be read, for an `OutputFile`."""
+    for item in items:
+        with suppress(InputError):
+            if isinstance(item, Input):
+                yield identity(item)
+
+
+def files_of(item: Input) -> list[str]:
+    """The input's file, or its folder's images. Raises OSError."""
+    if not item.path.is_dir():
+        return [os.fspath(item.path)]
+    return [entry.path for entry in _entries(os.fspath(item.path)) if is_image(entry.name) and entry.is_file()]
 
 
 def _nobodys(source: str) -> tuple[str, Unreadable]:
