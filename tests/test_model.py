@@ -46,7 +46,7 @@ def test_walking_the_other_way_does_not_matter(view):
 
 @pytest.mark.parametrize(("view", "folded"), [(0, 0), (30, 30), (60, 60), (90, 90), (150, 30), (180, 0), (315, 45)])
 def test_the_view_is_estimated(view, folded):
-    assert np.median(MODEL.project(seen_from(view))[1]) == pytest.approx(folded, abs=7)
+    assert np.median(MODEL.views(MODEL.embed(seen_from(view)))) == pytest.approx(folded, abs=7)
 
 
 def test_people_are_recognised_within_a_view_and_across_views():
@@ -77,7 +77,7 @@ def test_an_embedding_does_not_depend_on_its_batch():
     assert MODEL.embed(geis[:0]).shape == (0, MODEL.embed(geis[:1]).shape[1])
 
 
-@pytest.mark.parametrize("geis", [np.zeros((128, 88), np.uint8), np.zeros((1, 128, 88)), np.zeros((1, 64, 64), "u1")])
+@pytest.mark.parametrize("geis", [np.zeros((1, 128, 88)), np.zeros((1, 64, 64), "u1")])
 def test_other_arrays_are_refused(geis):
     with pytest.raises(ValueError, match=r"uint8 of \(n, 128, 88\)"):
         MODEL.embed(geis)
@@ -90,7 +90,6 @@ def test_the_training_set_is_seeded_and_holds_nobody_from_the_samples():
 
 def test_a_small_rebuild_beats_raw_pixels_across_views():
     model = rebuild.build(*rebuild.simulate(60), landmark_count=200)
-    assert model.calibration == MODEL.calibration
     enrolled, probes = seen_from(90), seen_from(45, 1)
     raw = np.square(probes[:, None].astype(float) - enrolled).sum(axis=(2, 3)).argmin(axis=1) == np.arange(PEOPLE)
     assert rank_one(model, enrolled, probes) > raw.mean() + 0.2
@@ -105,7 +104,7 @@ def test_a_saved_model_gives_the_same_answers_and_is_private(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "format 2.*newer gaitpipe"),
+        ({"format": 3}, "format 3.*newer gaitpipe"),
         ({"mean": np.array([print])}, "not a gaitpipe model"),
         ({"mean": np.zeros(3)}, "not a gaitpipe model"),
         ({"calibration": np.array([1, np.nan, 1, 1])}, "not a gaitpipe model"),

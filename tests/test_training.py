@@ -68,7 +68,7 @@ def test_the_dlda_method_is_the_papers():
         ([0, 1], "aa", "default", "at least 2 people, and has those of 1"),
         ([0, 4], "ab", "default", "two or more walks"),
         ([0, 0, 4, 4], "aabb", "dlda", "no spread within any class"),
-        ([0, 1, 4], "ab", "default", "3 GEIs and 2 names"),
+        ([0, 1, 4], "ab", "default", "3 walks and 2 names"),
         ([0, 1, 4], "aab", "best", "no method 'best'"),
     ],
 )

@@ -19,7 +19,7 @@ Array = NDArray[Any]
 
 KEPT_DTYPES = [np.float64, np.float32, np.uint8]  # used as they are, without a copy; any other becomes float64
 CHUNK_VALUES = 2**22
-LEAST_CHUNK_ROWS = 128  # matrix products of fewer rows run far below the processor's speed
+MIN_CHUNK_ROWS = 128  # matrix products of fewer rows run far below the processor's speed
 
 
 class NoSpreadError(ModelError, ValueError):
@@ -135,7 +135,7 @@ def _take(array: Array, used: Array | None, axis: int = -1) -> Array:
 
 
 def _chunks(rows: int, columns: int) -> Iterator[slice]:
-    step = max(LEAST_CHUNK_ROWS, CHUNK_VALUES // columns)
+    step = max(MIN_CHUNK_ROWS, CHUNK_VALUES // columns)
     return (slice(start, start + step) for start in range(0, rows, step))
 
 

@@ -49,7 +49,7 @@ def describe(geis: Image) -> tuple[Vectors, Vectors]:
     """The even and odd parts, each (n, DESCRIPTION_SIZE). Mirroring a GEI keeps the first and negates the second."""
     sides = np.empty((2, len(geis), DESCRIPTION_SIZE), np.float32)
     for index, image in enumerate(map(_upright, pixels(geis))):
-        np.concatenate([_edges(image), REACH_WEIGHT * _reaches(image)], axis=1, out=sides[:, index])
+        np.concatenate([_hog(image), REACH_WEIGHT * _reaches(image)], axis=1, out=sides[:, index])
     left, right = sides
     return left + right, left - right
 
@@ -68,8 +68,8 @@ def _upright(image: Vectors) -> Vectors:
     return moved[:, :-1] + (shifts - whole)[:, None] * np.diff(moved, axis=1)
 
 
-def _edges(image: Vectors) -> Vectors:
-    """Histograms of the gradient's direction: a row for the left side, and one for the right as seen in a mirror."""
+def _hog(image: Vectors) -> Vectors:
+    """Histograms of oriented gradients: a row for the left side, and one for the right as seen in a mirror."""
     down, across = np.gradient(image)
     strength = np.sqrt(down * down + across * across).ravel()
     turn = np.arctan2(down, across).ravel() * np.float32(DIRECTIONS / 2 / np.pi) + DIRECTIONS

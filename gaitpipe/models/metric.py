@@ -13,7 +13,7 @@ Metric = Callable[[Vectors, Vectors], Vectors]
 
 EMBEDDING_SIZE = 160
 HALF_WEIGHT = 0.5  # an axis of this discriminability counts half as much in a distance as a perfect one
-MOST_BONUS = 0.6  # with no limit, the rare stranger who looks alike across views would pass the threshold
+MAX_BONUS = 0.6  # with no limit, the rare stranger who looks alike across views would pass the threshold
 _NEARLY_ONE = np.float32(1 - 1e-7)
 
 
@@ -34,9 +34,9 @@ def across_views(probes: Vectors, enrolled: Vectors) -> Vectors:
     The further apart two views are, the less alike any two people look in them, so a likeness found there is worth
     more. Without this, a stranger enrolled from the probe's view would beat the right person enrolled from another.
     """
-    likeness = np.arctanh((probes[:, :-1] @ enrolled[:, :-1].T).clip(-_NEARLY_ONE, _NEARLY_ONE))
-    bonus = likeness * np.square(probes[:, -1:] - enrolled[:, -1])
-    return np.sqrt(2 - 2 * np.tanh(likeness + MOST_BONUS * np.tanh(bonus / MOST_BONUS)))
+    similarity = np.arctanh((probes[:, :-1] @ enrolled[:, :-1].T).clip(-_NEARLY_ONE, _NEARLY_ONE))
+    bonus = similarity * np.square(probes[:, -1:] - enrolled[:, -1])
+    return np.sqrt(2 - 2 * np.tanh(similarity + MAX_BONUS * np.tanh(bonus / MAX_BONUS)))
 
 
 def euclidean(probes: Vectors, enrolled: Vectors) -> Vectors:

@@ -2,86 +2,74 @@
 
 import hashlib
 import io
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
 from gaitpipe.files import written_whole
 from gaitpipe.models.calibration import Calibration
-from gaitpipe.models.features import COLUMNS, DESCRIPTION_SIZE, ROWS, Vectors, pixels
-from gaitpipe.models.kernel import Landmarks
-from gaitpipe.models.metric import EMBEDDING_SIZE, Metric, across_views, euclidean, on_sphere
-from gaitpipe.records import Image
+from gaitpipe.models.embedder import Arrays, Embedder, PixelEmbedder, checked
+from gaitpipe.models.features import COLUMNS, ROWS, Vectors
+from gaitpipe.models.kernel import KernelEmbedder
+from gaitpipe.records import Image, Walk
 
-FORMAT = 1
+FORMAT = 2
 BUILTIN_PATH = Path(__file__).with_name("builtin.npz")
-MOST_BYTES = 2**27
-_BATCH = 256
+MAX_BYTES = 2**27
+
+
+class Header(msgspec.Struct, frozen=True):
+    """What a file holds beside its embedder's arrays."""
+
+    method: Method
+    people: tuple[str, ...] | None
+    calibration: Calibration
 
 
 class Model:
-    """Turns GEIs into embeddings, whose `distances` say how unlike two walkers are.
+    """Turns walks into embeddings, whose `distances` say how unlike two walkers are.
 
-    `(features - mean) @ projection` is a DLDA projection with unit spread within a person, and `discriminability`
-    is the spread between people along each axis. The features are likenesses to `landmarks`, or pixels where there
-    are none: the paper's method. A model is always read from its bytes, so a saved one gives the same answers.
+    `people` are those it was trained on: nobody for the built-in model, and None where a file of format 1 cannot say.
+    A model is always read from its bytes, so a saved one gives the same answers.
     """
 
-    def __init__(self, data: bytes, arrays: dict[str, NDArray[Any]]) -> None:
-        self._data = data
-        self.mean, self.projection, self.discriminability = (
-            _checked(arrays, name, axes) for name, axes in (("mean", 1), ("projection", 2), ("discriminability", 1))
-        )
-        self.calibration = Calibration(*_checked(arrays, "calibration", 1).tolist())
-        self.landmarks = None
-        features = ROWS * COLUMNS
-        if str(arrays["method"]) != "dlda":
-            parts = zip(Landmarks._fields, (1, 1, 2, 2, 1), strict=True)
-            self.landmarks = Landmarks(*(_checked(arrays, name, axes) for name, axes in parts))
-            features, rank = self.landmarks.points.shape
-            size = DESCRIPTION_SIZE
-            shapes = [(size,), (2 * size,), (2 * size, rank), (features, rank), (features,)]
-            if [part.shape for part in self.landmarks] != shapes or str(arrays["method"]) != "default":
-                raise ValueError("the landmarks do not fit the method")
-        if (len(self.mean), *self.projection.shape) != (features, features, len(self.discriminability)):
-            raise ValueError("the projection does not fit the features")
-        if min(self.calibration) <= 0 or self.discriminability.min() <= 0:
-            raise ValueError("a spread is not positive")
+    def __init__(self, data: bytes, header: Header, embedder: Embedder) -> None:
+        self._data, self._header, self.embedder = data, header, embedder
+        self.method, self.people, self.calibration = header.method, header.people, header.calibration
 
     @classmethod
-    def assemble(
-        cls,
-        landmarks: Landmarks | None,
-        mean: NDArray[Any],
-        projection: NDArray[Any],
-        discriminability: NDArray[Any],
-        calibration: Calibration,
-    ) -> Self:
+    def assemble(cls, embedder: Embedder, calibration: Calibration, people: Iterable[str] | None = ()) -> Self:
         """A model from its fitted parts."""
-        arrays: dict[str, Any] = {"mean": mean, "projection": projection, "discriminability": discriminability}
-        arrays |= landmarks._asdict() if landmarks else {}
-        halves = ("axes", "points", "projection") if landmarks else ()
-        arrays = {name: array.astype(np.float16 if name in halves else np.float32) for name, array in arrays.items()}
-        method = "default" if landmarks else "dlda"
-        np.savez(file := io.BytesIO(), format=FORMAT, method=method, calibration=calibration, **arrays)
+        method: Method = "dlda" if isinstance(embedder, PixelEmbedder) else "default"
+        header = Header(method, None if people is None else tuple(sorted(set(people))), calibration)
+        text = np.frombuffer(msgspec.json.encode(header, enc_hook=np.generic.item), np.uint8)
+        arrays: dict[str, Any] = {"format": FORMAT, "header": text, **embedder.to_arrays()}
+        np.savez(file := io.BytesIO(), **arrays)
         return cls.from_bytes(file.getvalue(), "the trained model")
+
+    def with_people(self, people: Iterable[str]) -> Self:
+        """The same model, for people who now have these names."""
+        return self.assemble(self.embedder, self.calibration, people)
 
     @classmethod
     @cache
     def builtin(cls) -> Self:
         """The model that ships with gaitpipe, trained on simulated people alone."""
-        return cls.load(BUILTIN_PATH)
+        model = cls.load(BUILTIN_PATH)
+        model.people = ()
+        return model
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
             with Path(path).open("rb") as file:
-                data = file.read(MOST_BYTES + 1)
+                data = file.read(MAX_BYTES + 1)
         except OSError as error:
             raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
         return cls.from_bytes(data, str(path))
@@ -91,11 +79,14 @@ class Model:
         """`name` is what errors call it."""
         try:
             with np.load(io.BytesIO(data), allow_pickle=False) as stored:
-                if sum(member.file_size for member in stored.zip.infolist()) > MOST_BYTES:
-                    raise ModelError(f"{name} holds more than the {MOST_BYTES >> 20} MB that a model may")
-                if (version := int(stored["format"])) != FORMAT:
+                if sum(member.file_size for member in stored.zip.infolist()) > MAX_BYTES:
+                    raise ModelError(f"{name} holds more than the {MAX_BYTES >> 20} MB that a model may")
+                if (version := int(stored["format"])) > FORMAT:
                     raise ModelError(f"{name} is a model of format {version}, not {FORMAT}: use a newer gaitpipe")
-                return cls(data, dict(stored))
+                header, arrays = {1: _read_format1, 2: _read_format2}[version](dict(stored))
+            if header.method == "dlda":
+                return cls(data, header, PixelEmbedder.from_arrays(arrays, ROWS * COLUMNS))
+            return cls(data, header, KernelEmbedder.from_arrays(arrays))
         except ModelError:
             raise
         except Exception as error:  # damage surfaces as any of a dozen kinds from zipfile, zlib and NumPy's parser
@@ -115,39 +106,39 @@ class Model:
         """Equal for two models only if their files are."""
         return hashlib.sha256(self._data).hexdigest()[:16]
 
-    @property
-    def method(self) -> Method:
-        return "default" if self.landmarks else "dlda"
+    @cached_property
+    def size(self) -> int:
+        """The length of an embedding."""
+        return self.embed_walks([]).shape[1]
 
-    @property
-    def distances(self) -> Metric:
-        """`distances(probes, enrolled)` gives the (p, n) distances between embeddings of (p, D) and of (n, D)."""
-        return across_views if self.landmarks else euclidean
-
-    def project(self, geis: Image, axes: int | None = None) -> tuple[Vectors, Vectors]:
-        """uint8 GEIs of (n, 128, 88) on the first `axes` DLDA axes, or on all, and the view of each in degrees."""
-        projection = self.projection[:, :axes]
-        projected, views = np.empty((len(geis), projection.shape[1]), np.float32), np.zeros(len(geis), np.float32)
-        for start in range(0, len(geis), _BATCH):
-            rows = slice(start, start + _BATCH)
-            batch = np.asarray(geis[rows])
-            if self.landmarks:
-                features = self.landmarks.features(batch)
-                views[rows] = self.landmarks.views(features)
-            else:
-                features = pixels(batch).reshape(len(batch), -1)
-            np.matmul(features - self.mean, projection, out=projected[rows])
-        return projected, views
+    def embed_walks(self, walks: Sequence[Walk]) -> Vectors:
+        """(n, size). Walks with keyframes and walks with only a GEI can be compared with each other."""
+        return self.embedder.embed_walks(walks)
 
     def embed(self, geis: Image) -> Vectors:
-        """uint8 GEIs of (n, 128, 88) as (n, D)."""
-        if self.landmarks is None:
-            return self.project(geis)[0]
-        return on_sphere(*self.project(geis, EMBEDDING_SIZE), self.discriminability, self.calibration.doubling_degrees)
+        """uint8 GEIs of (n, 128, 88) as (n, size)."""
+        return self.embed_walks([Walk(gei) for gei in geis])
+
+    def vectors(self, embeddings: Vectors) -> Vectors:
+        """Embeddings without their view, for plain neighbours. Those of the `default` method have length 1."""
+        return self.embedder.vectors(embeddings)
+
+    def views(self, embeddings: Vectors) -> Vectors:
+        """Degrees, from 0 for a walk toward the camera or away to 90 for a side view. The `dlda` method gives 0."""
+        return self.embedder.views(embeddings)
+
+    def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
+        """The (p, n) distances between embeddings of (p, size) and of (n, size)."""
+        return self.embedder.distances(probes, enrolled)
 
 
-def _checked(arrays: dict[str, NDArray[Any]], name: str, axes: int) -> Vectors:
-    array = arrays[name].astype(np.float32, casting="same_kind")
-    if array.ndim != axes or not array.size or not -1e9 < array.min() <= array.max() < 1e9:
-        raise ValueError(f"{name} is not a finite array of {axes} axes")
-    return array
+def _read_format2(arrays: Arrays) -> tuple[Header, Arrays]:
+    return msgspec.json.decode(arrays["header"].tobytes(), type=Header), arrays
+
+
+def _read_format1(arrays: Arrays) -> tuple[Header, Arrays]:
+    if (constants := checked(arrays, "calibration", 4)).min() <= 0:
+        raise ValueError("the calibration is not positive")
+    method: Method = msgspec.convert(str(arrays["method"]), Method)
+    calibration = Calibration(*constants.tolist())
+    return Header(method, None, calibration), {**arrays, "doubling_degrees": constants[3]}

@@ -4,24 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
-from gaitpipe.models.calibration import MOST_WIDENING
+from gaitpipe.models.calibration import MOST_WIDENING, Calibration
 from gaitpipe.models.dlda import DirectLDA, NoSpreadError
+from gaitpipe.models.embedder import PixelEmbedder
 from gaitpipe.models.features import Vectors, halved
+from gaitpipe.models.kernel import KernelEmbedder
 from gaitpipe.models.metric import across_views, euclidean, on_sphere
 from gaitpipe.models.model import Model
-from gaitpipe.records import Image
+from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image, Walk
 
 Labels = NDArray[np.intp]
 
 TRUSTS = (0.5, 0.1, 2.0, 8.0)  # weights of one's own scatter against the built-in model's; the first wins a tie
 CLEAR_GAIN = 0.9  # another weight must cut the held-out errors to this share
-MOST_FOLDS = 5
-MOST_HELD_OUT = 2000  # walks compared in one fold
-MOST_TAUGHT = 400  # people in one fold of the paper's method, whose cost is their number cubed
+MAX_FOLDS = 5
+MAX_HELD_OUT = 2000  # walks compared in one fold
+MAX_TRAINING_PEOPLE = 400  # people in one fold of the paper's method, whose cost is their number cubed
 DOUBLING_DEGREES = 150.0  # training closes most of the gap between views, above all for the people trained on
 PEOPLE_FOR_HALF = 10  # with this many people, their mean and their calibration count as much as the built-in model's
 
@@ -42,53 +44,62 @@ def check_method(method: str) -> None:
         raise ModelError(f"there is no method {method!r}: choose from {', '.join(get_args(Method))}")
 
 
-def fit_model(geis: Image, people: Sequence[str], method: Method = "default") -> Model:
-    """Fit to uint8 GEIs of (n, 128, 88) or (n, 64, 44), given the person in each. No view is needed."""
+def fit_model(walks: Sequence[Walk] | Image, people: Sequence[str], method: Method = "default") -> Model:
+    """Fit to walks, or to uint8 GEIs of (n, 128, 88) or (n, 64, 44), given the person in each. No view is needed."""
     check_method(method)
-    if len(geis) != len(people):
-        raise ModelError(f"there are {len(geis)} GEIs and {len(people)} names")
+    if len(walks) != len(people):
+        raise ModelError(f"there are {len(walks)} walks and {len(people)} names")
     names, labels = np.unique(people, return_inverse=True)
     if len(names) < 2:
         raise ModelError(f"training needs the walks of at least 2 people, and has those of {len(names)}")
     if len(names) == len(labels):
         raise ModelError("training needs two or more walks of some people, and has one of each")
+    walks = [walk if isinstance(walk, Walk) else Walk(walk) for walk in walks]
     try:
-        return (_fit_paper if method == "dlda" else _fit_default)(np.asarray(geis), labels)
+        return Model.assemble(*(_fit_paper if method == "dlda" else _fit_default)(walks, labels), names.tolist())
     except NoSpreadError as error:
         raise ModelError(f"these walks cannot be trained on, as {error}") from error
 
 
-def _fit_paper(geis: Image, labels: Labels) -> Model:
-    """Pixels, no shrinkage, every axis and Euclidean distance. Only the threshold is ours."""
-    samples = halved(geis).reshape(len(geis), -1)
+def fit_paper_dlda(geis: Image, people: ArrayLike) -> PixelEmbedder:
+    """The paper's method: pixels, no shrinkage and every axis. GEIs of (n, 128, 88) are halved, and others are not."""
+    samples = halved(geis) if geis.shape[1:] == (GEI_HEIGHT, GEI_WIDTH) else geis
+    axes = _fit_axes(samples.reshape(len(geis), -1), np.asarray(people))
+    return PixelEmbedder(axes.mean / 255, axes.projection * 255, axes.discriminability)
+
+
+def _fit_paper(walks: Sequence[Walk], labels: Labels) -> tuple[PixelEmbedder, Calibration]:
+    """Only the calibration is ours."""
+    samples = np.concatenate([halved(walk.gei[None]) for walk in walks])
     strangers = []
-    for taught, held in _folds(labels):
-        taught &= np.isin(labels, np.unique(labels[taught])[:MOST_TAUGHT])
+    for training, held in _folds(labels):
+        training &= np.isin(labels, np.unique(labels[training])[:MAX_TRAINING_PEOPLE])
         try:
-            embeddings = _fit_axes(samples[taught], labels[taught])(samples[held])
+            embeddings = fit_paper_dlda(samples[training], labels[training]).embed_geis(samples[held])
         except NoSpreadError:
             continue
         strangers.append(_held_out(euclidean(embeddings, embeddings), labels[held])[1])
-    axes = _fit_axes(samples, labels)
+    axes = fit_paper_dlda(samples, labels)
     if not strangers:
         # Too few people to hold any out, and the axes were chosen to part these. All that can be said of strangers
         # is that they come no nearer than a person's own walks do.
         rows = _some(np.arange(len(labels)), labels)
-        embeddings = axes(samples[rows])
+        embeddings = axes.embed_geis(samples[rows])
         strangers = [euclidean(embeddings, embeddings)[np.triu(labels[rows, None] == labels[rows], 1)]]
     usual = Model.builtin().calibration
     flatter = usual._replace(steepness=min(len(axes.discriminability), usual.steepness))
     calibration = flatter.measured(np.concatenate(strangers))
-    return Model.assemble(None, axes.mean / 255, axes.projection * 255, axes.discriminability, calibration)
+    return axes, calibration
 
 
-def _fit_default(geis: Image, labels: Labels) -> Model:
+def _fit_default(walks: Sequence[Walk], labels: Labels) -> tuple[KernelEmbedder, Calibration]:
     """DLDA on the built-in model's axes, with one's own scatter added to that of the simulated people."""
-    base = Model.builtin()
-    samples, views = base.project(geis)
+    base = Model.builtin().embedder
+    assert isinstance(base, KernelEmbedder)
+    samples, views = base.project(walks)
     errors, strangers = np.zeros(len(TRUSTS)), [list[Vectors]() for _ in TRUSTS]
-    for taught, held in _folds(labels):
-        adapted = _adaptation(base, samples[taught], labels[taught])
+    for training, held in _folds(labels):
+        adapted = _adaptation(base, samples[training], labels[training])
         for index, trust in enumerate(TRUSTS):
             axes = adapted(trust)
             embeddings = on_sphere(axes(samples[held]), views[held], axes.discriminability, DOUBLING_DEGREES)
@@ -97,14 +108,16 @@ def _fit_default(geis: Image, labels: Labels) -> Model:
             strangers[index].append(distances)
     best = int(errors.argmin()) if errors.min() < CLEAR_GAIN * errors[0] else 0
 
-    calibration = base.calibration._replace(doubling_degrees=DOUBLING_DEGREES)
+    calibration = Model.builtin().calibration
     if strangers[best]:
         calibration = calibration.blended(calibration.measured(np.concatenate(strangers[best])), _own_share(labels))
     # The people trained on lie unusually far apart, so a gallery of them widens the threshold as far as it can go.
     calibration = calibration._replace(reach=calibration.reach / MOST_WIDENING)
     axes = _adaptation(base, samples, labels)(TRUSTS[best])
     mean = base.mean + base.projection @ np.linalg.solve(base.projection.T @ base.projection, axes.mean)
-    return Model.assemble(base.landmarks, mean, base.projection @ axes.projection, axes.discriminability, calibration)
+    return KernelEmbedder(
+        base.kernel, mean, base.projection @ axes.projection, axes.discriminability, DOUBLING_DEGREES
+    ), calibration
 
 
 def _own_share(labels: Labels) -> float:
@@ -112,7 +125,7 @@ def _own_share(labels: Labels) -> float:
     return people / (people + PEOPLE_FOR_HALF)
 
 
-def _adaptation(base: Model, samples: Vectors, labels: Labels) -> Callable[[float], Axes]:
+def _adaptation(base: KernelEmbedder, samples: Vectors, labels: Labels) -> Callable[[float], Axes]:
     """A function from the trust put in these samples to the axes of their scatter and the built-in model's together."""
     _, index, counts = np.unique(labels, return_inverse=True, return_counts=True)
     means = np.zeros((len(counts), samples.shape[1]), np.float32)
@@ -147,17 +160,17 @@ def _fit_axes(samples: NDArray[Any], labels: Labels) -> Axes:
 
 def _folds(labels: Labels) -> Iterator[tuple[NDArray[np.bool_], Labels]]:
     """Which walks teach and which are held out, with two or more people on each side and nobody on both."""
-    count = min(MOST_FOLDS, (labels.max() + 1) // 2)
+    count = min(MAX_FOLDS, (labels.max() + 1) // 2)
     for fold in range(count if count > 1 else 0):
         held = labels % count == fold
         yield ~held, _some(np.flatnonzero(held), labels)
 
 
 def _some(rows: Labels, labels: Labels) -> Labels:
-    """At most MOST_HELD_OUT of `rows`, with several walks of each of several people."""
+    """At most MAX_HELD_OUT of `rows`, with several walks of each of several people."""
     rows = rows[np.argsort(labels[rows], kind="stable")]
     walks = np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1)
-    return np.concatenate([own[:: 1 + 20 * len(own) // MOST_HELD_OUT] for own in walks])[:MOST_HELD_OUT]
+    return np.concatenate([own[:: 1 + 20 * len(own) // MAX_HELD_OUT] for own in walks])[:MAX_HELD_OUT]
 
 
 def _held_out(distances: Vectors, labels: Labels) -> tuple[float, Vectors]:

@@ -11,7 +11,7 @@ from tqdm import trange
 from gaitpipe.models.calibration import Calibration
 from gaitpipe.models.dlda import DirectLDA
 from gaitpipe.models.features import Vectors, describe, halved
-from gaitpipe.models.kernel import Landmarks, faced, likeness
+from gaitpipe.models.kernel import KernelEmbedder, KernelMap, faced, rbf_kernel
 from gaitpipe.models.model import BUILTIN_PATH, Model
 from gaitpipe.records import Image
 from gaitpipe.simulation.population import training_geis
@@ -36,7 +36,7 @@ def simulate(people: int) -> tuple[Image, NDArray]:
     return np.array(geis), np.array(views)
 
 
-def choose_landmarks(geis: Image, views: NDArray, count: int) -> Landmarks:
+def choose_landmarks(geis: Image, views: NDArray, count: int) -> KernelMap:
     """`count` of the walks that `simulate` gives, in a space where what varies within a person counts for less."""
     even, odd = describe(geis.reshape(views.size, *geis.shape[2:]))
     sideways = np.sin(np.radians(views.ravel()))
@@ -56,8 +56,8 @@ def choose_landmarks(geis: Image, views: NDArray, count: int) -> Landmarks:
     places = (descriptions - wide.mean_) @ axes
     points = _as_stored(places[np.random.default_rng(0).choice(len(places), count, replace=False)])
     ridge = Ridge(0.1, fit_intercept=False)
-    ridge.fit(likeness(places, points).astype(np.float64), np.degrees(np.arcsin(abs(sideways))))
-    return Landmarks(facing, wide.mean_, axes, points, ridge.coef_.astype(np.float32))
+    ridge.fit(rbf_kernel(places, points).astype(np.float64), np.degrees(np.arcsin(abs(sideways))))
+    return KernelMap(facing, wide.mean_, axes, points, ridge.coef_.astype(np.float32))
 
 
 def _as_stored(array: NDArray) -> Vectors:
@@ -71,7 +71,7 @@ def build(geis: Image, views: NDArray, landmark_count: int = LANDMARKS) -> Model
     geis = geis.reshape(people * walks, *geis.shape[2:])
 
     # Nyström's map makes dot products of features equal to the kernel, which is the space that shrinkage is meant in.
-    values, vectors = np.linalg.eigh(likeness(landmarks.points, landmarks.points).astype(np.float64))
+    values, vectors = np.linalg.eigh(rbf_kernel(landmarks.points, landmarks.points).astype(np.float64))
     nystrom = (vectors / np.sqrt(np.maximum(values, 1e-4))).astype(np.float32)
     samples = np.empty((len(geis), landmark_count), np.float32)
     for start in range(0, len(geis), 1000):
@@ -80,7 +80,7 @@ def build(geis: Image, views: NDArray, landmark_count: int = LANDMARKS) -> Model
     dlda = DirectLDA(DLDA_AXES, SHRINKAGE).fit(samples, np.repeat(np.arange(people), walks))
     mean = np.linalg.solve(nystrom.T, dlda.mean_)
     projection = nystrom @ dlda.projection_ * np.sqrt(len(samples))
-    return Model.assemble(landmarks, mean, projection, dlda.discriminability_, CALIBRATION)
+    return Model.assemble(KernelEmbedder(landmarks, mean, projection, dlda.discriminability_, 45.0), CALIBRATION)
 
 
 if __name__ == "__main__":

@@ -6,16 +6,25 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
-from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Image
+from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Image, Silhouette
 
 
 def align(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
-    """Set `aligned` on every silhouette that has no flaw."""
+    """Set `aligned` on every silhouette that has no flaw, and `aligned_landmarks` if it has landmarks."""
     for frame in frames:
         if frame.silhouettes:
-            bodies = [body if body.flaw else replace(body, aligned=aligned(body.mask)) for body in frame.silhouettes]
+            bodies = [body if body.flaw else _with_aligned(body) for body in frame.silhouettes]
             frame = replace(frame, silhouettes=tuple(bodies))
         yield frame
+
+
+def _with_aligned(body: Silhouette) -> Silhouette:
+    landmarks = None
+    if body.landmarks is not None:
+        left, top, _, bottom = body.xyxy
+        origin = left + upper_centroid(body.mask) + 0.5, top, 0
+        landmarks = ((body.landmarks - origin) / (bottom - top, bottom - top, 1)).astype(np.float32)
+    return replace(body, aligned=aligned(body.mask), aligned_landmarks=landmarks)
 
 
 def aligned(mask: Image) -> Image:
