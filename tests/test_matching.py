@@ -24,8 +24,8 @@ DISTANCES = st.lists(st.floats(0, 2, width=32), min_size=1, max_size=20)
 def answer(people, distances, **settings):
     """The match for a probe that lies at these distances from the enrolled walks, under a threshold of 1."""
     model = SimpleNamespace(
-        calibration=SimpleNamespace(threshold=lambda *_: 1.0),
-        embed=lambda geis: None,
+        calibration=SimpleNamespace(threshold=lambda *_: 1.0, reach=1, steepness=1),
+        embed_walks=lambda walks: np.zeros((1, 1)),
         distances=lambda probes, enrolled: np.float32([distances]),
     )
     return Matcher(model, people, range(100, 200), None).match(walk_of(0), MatchingSettings(**settings))

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gaitpipe.config import MatchingSettings
+from gaitpipe.matching.facts import Facts
 from gaitpipe.models.calibration import count_chances
 from gaitpipe.models.features import Vectors
 from gaitpipe.models.model import Model
@@ -16,21 +18,46 @@ TOO_CLOSE_TO_CALL = 1.05  # the ratio of two people's distances, where both are 
 
 
 class Matcher:
-    """Enrolled walks, ready to be searched. `people`, `walk_ids` and `embeddings` have a row per walk."""
+    """Enrolled walks, ready to be searched. `people`, `walk_ids`, `embeddings` and `facts` have a row per walk."""
 
-    def __init__(self, model: Model, people: Sequence[str], walk_ids: Sequence[int], embeddings: Vectors) -> None:
-        self.model, self._walk_ids, self._embeddings = model, walk_ids, embeddings
+    def __init__(
+        self,
+        model: Model,
+        people: Sequence[str],
+        walk_ids: Sequence[int],
+        embeddings: Vectors,
+        facts: Facts | None = None,
+    ) -> None:
+        self.model, self.people, self.walk_ids, self.embeddings = model, people, walk_ids, embeddings
         numbers: dict[str, int] = {}
         self._owners = np.array([numbers.setdefault(name, len(numbers)) for name in people], np.intp)
         self._names = list(numbers)
         self._chances = count_chances(np.bincount(self._owners))
 
     def match(self, walk: Walk, settings: MatchingSettings) -> Match:
+        """The answer for one walk by itself."""
+        return self.match_each([walk], settings)[0]
+
+    def match_each(
+        self, walks: Sequence[Walk], settings: MatchingSettings, embeddings: Vectors | None = None
+    ) -> list[Match]:
+        """The answer for each walk by itself. `embeddings` are the model's of `walks`, where they are at hand."""
+        embeddings = self.model.embed_walks(walks) if embeddings is None else embeddings
+        return [self._match(walk, row[None], settings) for walk, row in zip(walks, embeddings, strict=True)]
+
+    def match_together(
+        self, walks: Sequence[Walk], settings: MatchingSettings, embeddings: Vectors | None = None
+    ) -> list[Match]:
+        """One answer for walks that are known to be one person's, repeated for each."""
+        best = min(self.match_each(walks, settings, embeddings), key=lambda answer: answer.distance or 0)
+        return [replace(best, walk=walk) for walk in walks]
+
+    def _match(self, walk: Walk, embedding: Vectors, settings: MatchingSettings) -> Match:
         """Of the `neighbors` nearest enrolled walks, those within the threshold vote. A tie goes to the nearest."""
         calibration, rate = self.model.calibration, settings.false_match_rate
         if not self._names:
             return Match(walk, None, None, calibration.threshold(rate), (), "nobody is enrolled")
-        (distances,) = self.model.distances(self.model.embed(walk.gei[None]), self._embeddings)
+        (distances,) = self.model.distances(embedding, self.embeddings)
         by_person = np.full(len(self._names), np.inf, distances.dtype)
         np.minimum.at(by_person, self._owners, distances)
         ranked = _smallest(by_person, max(settings.top, 2))
@@ -54,10 +81,20 @@ class Matcher:
         near = np.flatnonzero(distances <= by_person[people[-1]])
         nearest_rows = near[distances[near] == by_person[self._owners[near]]][::-1]
         rows = dict(zip(self._owners[nearest_rows].tolist(), nearest_rows.tolist(), strict=True))
+        odds = np.exp(log_ratios(self.model, by_person)) / len(by_person)
+        shares = odds / (1 + odds.sum())
         return tuple(
-            Candidate(self._names[person], float(by_person[person]), int(self._walk_ids[rows[person]]))
+            Candidate(
+                self._names[person], float(by_person[person]), int(self.walk_ids[rows[person]]), float(shares[person])
+            )
             for person in people.tolist()
         )
+
+
+def log_ratios(model: Model, distances: Vectors) -> Vectors:
+    """The log likelihood ratio of one person against two, for walks at these distances."""
+    reach, steepness = model.calibration.reach, model.calibration.steepness
+    return -0.85 * steepness * np.log(np.maximum(distances / reach, 0.2)) - 1.9
 
 
 def _smallest(values: Vectors, count: int) -> NDArray[np.intp]:
@@ -69,5 +106,5 @@ def _smallest(values: Vectors, count: int) -> NDArray[np.intp]:
 
 def compare(model: Model, first: Walk, second: Walk, settings: MatchingSettings) -> tuple[float, float]:
     """The distance between two walks, and the threshold at or below which they are taken for one person's."""
-    one, other = np.split(model.embed(np.stack([first.gei, second.gei])), 2)
+    one, other = np.split(model.embed_walks([first, second]), 2)
     return model.distances(one, other).item(), model.calibration.threshold(settings.false_match_rate)
