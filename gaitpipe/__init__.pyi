@@ -18,6 +18,8 @@ from .errors import ModelError as ModelError
 from .errors import OutputError as OutputError
 from .errors import SettingsError as SettingsError
 from .evaluation.experiment import evaluate as evaluate
+from .flaws import Flaw as Flaw
+from .flaws import Hint as Hint
 from .gallery.store import Gallery as Gallery
 from .gallery.walks import EnrolledWalk as EnrolledWalk
 from .live import live as live
@@ -28,6 +30,7 @@ from .pipeline import process as process
 from .progress import Notice as Notice
 from .records import Candidate as Candidate
 from .records import Cycle as Cycle
+from .records import Ending as Ending
 from .records import Frame as Frame
 from .records import Keyframes as Keyframes
 from .records import Match as Match
@@ -40,6 +43,8 @@ from .sources.video import read_video as read_video
 from .stages.alignment import align as align
 from .stages.cycles.detection import detect_cycles as detect_cycles
 from .stages.energy import average as average
+from .stages.segmentation import Segmenter as Segmenter
 from .stages.segmentation.background import subtract_background as subtract_background
 from .stages.silhouettes import extract_silhouettes as extract_silhouettes
 from .stages.tracking.association import track as track
+from .stages.tracking.repair import repair_masks as repair_masks

@@ -46,7 +46,7 @@ class InputSettings(Section, frozen=True):
 
 
 class SegmentationSettings(Section, frozen=True):
-    segmenter: SegmenterName = "auto"  # background subtraction, the person network, or each where it serves
+    segmenter: Annotated[str, Meta(pattern=r"^(auto|background|person|[\w.]+:[\w.]+)$")] = "auto"  # or module:function
     network_folder: str | None = None  # where the person network's files are; unset, in the user's cache
 
 

@@ -15,8 +15,9 @@ from gaitpipe.stages.cycles.detection import detect_cycles
 from gaitpipe.stages.energy import average
 from gaitpipe.stages.outcomes import walks_of
 from gaitpipe.stages.pacing import Pace
-from gaitpipe.stages.segmentation.background import subtract_background
-from gaitpipe.stages.silhouettes import extract_silhouettes, take_masks
+from gaitpipe.stages.segmentation import chosen_segmenter
+from gaitpipe.stages.segmentation.stored import stored_masks
+from gaitpipe.stages.silhouettes import extract_silhouettes
 from gaitpipe.stages.tracking.association import track
 
 
@@ -25,9 +26,9 @@ def process(
 ) -> Generator[Frame, None, None]:
     """Pass frames through every stage up to GEIs. `live` reads no frame ahead; `masks` says they are silhouettes."""
     try:
-        stream = take_masks(frames) if masks else subtract_background(frames, settings, live=live)
+        stream = (stored_masks if masks else chosen_segmenter(settings))(frames, settings, live=live)
         stream = track(extract_silhouettes(stream, settings))
-        yield from average(detect_cycles(align(stream), settings, masks=masks))
+        yield from average(detect_cycles(align(stream), settings))
     finally:
         if isinstance(frames, Generator):
             frames.close()

@@ -2,8 +2,12 @@
 
 from typing import Any, Literal
 
+import numpy as np
 from msgspec import Struct
+from msgspec.structs import force_setattr
 from numpy.typing import NDArray
+
+from gaitpipe.flaws import Flaw, Hint
 
 GEI_HEIGHT, GEI_WIDTH = 128, 88
 
@@ -22,6 +26,7 @@ Landmarks = NDArray[Any]
 """The person network's 33 body points, as float32 of (33, 3): x, y, and visibility from 0 to 1."""
 
 KEYFRAME_HEIGHT, KEYFRAME_WIDTH = GEI_HEIGHT // 2, GEI_WIDTH // 2
+LOST_SECONDS = 0.6  # unseen for this long, a track ends
 LIKELY = 0.5  # the probability from which an unnamed walk is said to be "probably" someone's
 
 
@@ -50,6 +55,9 @@ class Patch(Struct, frozen=True, eq=False):
     landmarks: Landmarks | None = None
     track: int | None = None
 
+    def __post_init__(self) -> None:
+        _binarise(self)
+
 
 class Silhouette(Struct, frozen=True, eq=False):
     """One body in one frame. `mask` has the size of the tight box `xyxy` and holds 0 or 255.
@@ -61,7 +69,7 @@ class Silhouette(Struct, frozen=True, eq=False):
 
     xyxy: Box
     mask: Image
-    flaw: str | None = None
+    flaw: Flaw | None = None
     track: int | None = None
     aligned: Image | None = None
     signal: float | None = None
@@ -69,6 +77,16 @@ class Silhouette(Struct, frozen=True, eq=False):
     """In the picture's pixels."""
     aligned_landmarks: Landmarks | None = None
     """Set by `align`: x from the centre line of `aligned` and y from its top, both in body heights."""
+
+    def __post_init__(self) -> None:
+        if self.aligned is None:
+            _binarise(self)
+
+
+def _binarise(record: Patch | Silhouette) -> None:
+    """Make a mask of booleans, or of 0 and 1, into the uint8 0 and 255 that the stages work on."""
+    if record.mask.dtype != np.uint8 or record.mask.max(initial=0) != 255:
+        force_setattr(record, "mask", (record.mask != 0) * np.uint8(255))
 
 
 class Cycle(Struct, frozen=True, eq=False):
@@ -200,12 +218,13 @@ class Frame(Struct, frozen=True, eq=False):
     """How far the scene has slid across the picture since the last cut, in pixels."""
     cut: bool = False
     """The scene is another than in the frame before."""
-    hint: str | None = None
+    hint: Hint | None = None
     """What is wrong with the whole scene now ("learning the background")."""
 
     silhouettes: tuple[Silhouette, ...] = ()
     tracks: tuple[int, ...] = ()
-    """The tracks that are still open, hidden ones too."""
+    """The tracks that are still open. A tracker may list those that it knows to be hidden, and `detect_cycles` adds
+    those that were seen lately."""
 
     cycles: tuple[Cycle, ...] = ()
     """The cycles that were completed by this frame."""
@@ -219,7 +238,13 @@ class Frame(Struct, frozen=True, eq=False):
     """The finished walks whose names were settled by this frame."""
 
     closing: bool = False
-    """An extra record after the last frame, with that frame's picture, which carries what was still open."""
+    """An extra record after the last frame, with that frame's picture, by which a stage hands on what it held."""
+
+    def closed(self) -> "Frame":
+        """The `closing` record to follow this frame."""
+        return Frame(
+            self.index, self.seconds, self.picture, segmenter=self.segmenter, background=self.background, closing=True
+        )
 
 
 class NoWalk(Struct, frozen=True):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from gaitpipe import flaws
+from gaitpipe.flaws import Flaw
 from gaitpipe.pipeline import process
 from gaitpipe.records import Cycle, Ending, Frame, Patch, Picture
 from gaitpipe.simulation.scenes import Scene
@@ -25,7 +25,7 @@ from gaitpipe.stages.segmentation.background.exposure import tone_curves
 from gaitpipe.stages.segmentation.background.learning import pixel_median
 from gaitpipe.stages.segmentation.background.registration import STILL, Landmarks, shifts
 from gaitpipe.stages.silhouettes import extract_silhouettes
-from gaitpipe.stages.tracking.association import MOST_WALKERS, track
+from gaitpipe.stages.tracking.association import MAX_WALKERS, track
 
 WALKER = passing(1, distance=4.5, start=0.2)
 
@@ -95,10 +95,10 @@ def test_someone_further_off_is_no_part_of_the_walker_below_them():
     ("crop", "flaw"),
     [
         (np.s_[:], None),
-        (np.s_[:100], flaws.FEET_OUT),
-        (np.s_[30:], flaws.HEAD_OUT),
-        (np.s_[:, 60:], flaws.AT_SIDE),
-        (np.s_[::4, ::4], flaws.TOO_SMALL),
+        (np.s_[:100], Flaw.FEET_OUT),
+        (np.s_[30:], Flaw.HEAD_OUT),
+        (np.s_[:, 60:], Flaw.AT_SIDE),
+        (np.s_[::4, ::4], Flaw.TOO_SMALL),
     ],
 )
 def test_a_flaw_names_what_is_wrong(crop, flaw):
@@ -113,7 +113,7 @@ def test_a_reflection_is_cut_off_and_a_lost_head_is_noticed():
     found = [frame.silhouettes[0] for frame in track(extract_silhouettes(footage(masks))) if not frame.closing]
     assert {body.track for body in found} == {1}
     assert (found[8].xyxy[3], found[8].flaw) == (130, None)
-    assert found[10].flaw == flaws.HIDDEN
+    assert found[10].flaw == Flaw.HIDDEN
 
 
 def test_a_trunk_and_legs_that_began_apart_become_one_walker():
@@ -123,15 +123,15 @@ def test_a_trunk_and_legs_that_began_apart_become_one_walker():
         mask[70:96] = 0
     frames = list(track(extract_silhouettes(footage(masks))))
     assert len(frames[5].silhouettes) == 2
-    assert [body.flaw for frame in frames[6:-1] for body in frame.silhouettes].count(flaws.MERGED) == 0
+    assert [body.flaw for frame in frames[6:-1] for body in frame.silhouettes].count(Flaw.MERGED) == 0
     assert [(len(body.mask), body.flaw) for body in frames[-2].silhouettes] == [(100, None)]
 
 
 def test_walkers_past_the_limit_are_refused_by_name():
-    crowd = np.hstack([figure(40, 5, 5, (50, 40))] * (MOST_WALKERS + 2))
+    crowd = np.hstack([figure(40, 5, 5, (50, 40))] * (MAX_WALKERS + 2))
     frame = next(track(extract_silhouettes(footage([crowd]))))
-    assert len(frame.tracks) == MOST_WALKERS
-    assert [body.flaw for body in frame.silhouettes if body.track is None] == [flaws.CROWD] * 2
+    assert len(frame.tracks) == MAX_WALKERS
+    assert [body.flaw for body in frame.silhouettes if body.track is None] == [Flaw.CROWD] * 2
 
 
 def cycle_of(times, levels, start=0.0):

@@ -8,7 +8,19 @@ import numpy as np
 
 from gaitpipe.records import Box, Image, Patch, Silhouette
 
-MOST_PIECES = 200  # of one patch; the smallest beyond that are noise
+MAX_PIECES = 200  # of one patch; the smallest beyond that are noise
+MIN_CORE_SHARE = 0.25  # of a body's area, in its largest piece; with less it is a swarm, such as leaves
+PERSON_AREAS = 0.08, 0.3  # of a whole person, over their height squared
+
+# A piece's area, as a share of the body's.
+MIN_SHARE_ABOVE, MIN_SHARE_BELOW = 0.025, 0.01
+WHOLE_HEAD_SHARE, MIN_TRUNK_SHARE = 0.06, 0.4
+
+# In body heights. Offsets are across the picture, from the body's middle.
+MAX_HEAD_SIZE, MAX_HEAD_OFFSET, MAX_NECK_GAP = 0.25, 0.15, 0.2
+MAX_TRUNK_WIDTH, MAX_BELT_GAP = 0.45, 0.12
+MAX_LIMB_HEIGHT, MAX_LIMB_OFFSET, MAX_LIMB_GAP = 0.6, 0.36, 0.22
+SHIN_HEIGHT, MAX_FOOT_GAP, MAX_HAND_GAP = 0.3, 0.2, 0.04
 
 
 class _Piece(NamedTuple):
@@ -23,14 +35,14 @@ def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
     for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(outline)
         waiting.append(_Piece(cv2.contourArea(outline) + width + height, (x, y, x + width, y + height), outline))
-    waiting = sorted(waiting, key=lambda piece: -piece.area)[:MOST_PIECES]
+    waiting = sorted(waiting, key=lambda piece: -piece.area)[:MAX_PIECES]
     found = []
     while waiting:
         members = _gather(waiting[0], waiting[1:], patch.mask)
         taken = {id(piece) for piece in members}
         waiting = [piece for piece in waiting if id(piece) not in taken]
         left, top, right, bottom = reduce(enclosing, [piece.box for piece in members])
-        is_swarm = members[0].area < 0.25 * sum([piece.area for piece in members])  # such as leaves
+        is_swarm = members[0].area < MIN_CORE_SHARE * sum([piece.area for piece in members])
         if bottom - top >= least_height and not is_swarm:
             own = np.zeros((bottom - top, right - left), np.uint8)
             cv2.drawContours(own, [piece.outline for piece in members], -1, (255,), cv2.FILLED, offset=(-left, -top))
@@ -46,11 +58,11 @@ def _gather(core: _Piece, smaller: list[_Piece], mask: Image) -> list[_Piece]:
     left, top, right, bottom = core.box
     neighbours = [one for one in smaller if one.area > core.area / 2 and one.box[1] < bottom and top < one.box[3]]
     if smaller and _is_whole(core, mask):  # seen from above, someone further off stands where a head might be
-        belt = 0.12 * (bottom - top)
+        belt = MAX_BELT_GAP * (bottom - top)
         smaller = [
             one
             for one in smaller
-            if one.area < core.area / 4 or max(one.box[1] - bottom, top - one.box[3]) < belt or not _is_whole(one, mask)
+            if one.area < core.area / 4 or _gap_down(one.box, core.box) < belt or not _is_whole(one, mask)
         ]
     members, area = [core], core.area
     while True:
@@ -74,7 +86,9 @@ def _gather(core: _Piece, smaller: list[_Piece], mask: Image) -> list[_Piece]:
 def _is_whole(piece: _Piece, mask: Image) -> bool:
     """Whether a piece is as slender as a person from head to foot, which a trunk alone is not."""
     left, top, right, bottom = piece.box
-    return 0.08 < piece.area / (bottom - top) ** 2 < 0.3 and has_head(mask[top:bottom, left:right])
+    return PERSON_AREAS[0] < piece.area / (bottom - top) ** 2 < PERSON_AREAS[1] and has_head(
+        mask[top:bottom, left:right]
+    )
 
 
 def joined(parts: list[Silhouette]) -> tuple[Box, Image]:
@@ -97,25 +111,42 @@ def _off_centre(a: Box, b: Box) -> float:
 
 def _belongs(piece: Box, body: Box, share: float) -> bool:
     """Whether a piece, with this share of the body's area, lies where its head, an arm or a leg would."""
-    height = max(body[3], piece[3]) - min(body[1], piece[1])
-    piece_width, piece_height = piece[2] - piece[0], piece[3] - piece[1]
-    beside = max(piece[0] - body[2], body[0] - piece[2])
-    apart = max(piece[1] - body[3], body[1] - piece[3])
-    if (piece[1] < body[1] and share < 0.025) or (piece[3] > body[3] and share < 0.01):
+    if (piece[1] < body[1] and share < MIN_SHARE_ABOVE) or (piece[3] > body[3] and share < MIN_SHARE_BELOW):
         return False  # a speck must not change the body's height
-    off_centre = _off_centre(piece, body)
+    height = max(body[3], piece[3]) - min(body[1], piece[1])
     if piece[3] <= body[1]:
-        head_or_trunk = max(piece_width, piece_height) < 0.25 * height or (share > 0.4 and piece_width < 0.45 * height)
-        return (
-            head_or_trunk
-            and beside < 0
-            and apart < (0.2 if share > 0.06 else 0.1) * height
-            and off_centre < 0.15 * height
-        )
-    if piece_height > 0.6 * height:
-        return beside < -0.5 * min(piece_width, body[2] - body[0])  # else it is the next person
-    is_low = piece[3] > body[3] - 0.3 * height
-    return off_centre < 0.36 * height and beside < (0.2 if is_low else 0.04) * height and apart < 0.22 * height
+        return _is_head_or_trunk(piece, body, share, height)
+    if piece[3] - piece[1] > MAX_LIMB_HEIGHT * height:  # the next person, unless it lies mostly within the body
+        return _gap_across(piece, body) < -min(piece[2] - piece[0], body[2] - body[0]) / 2
+    return _is_limb(piece, body, height)
+
+
+def _is_head_or_trunk(piece: Box, body: Box, share: float, height: int) -> bool:
+    """Whether a piece above the body has the size of either, and sits squarely on it."""
+    width = piece[2] - piece[0]
+    head = max(width, piece[3] - piece[1]) < MAX_HEAD_SIZE * height
+    trunk = share > MIN_TRUNK_SHARE and width < MAX_TRUNK_WIDTH * height
+    near = _gap_down(piece, body) < MAX_NECK_GAP / (1 if share > WHOLE_HEAD_SHARE else 2) * height
+    centred = _gap_across(piece, body) < 0 and _off_centre(piece, body) < MAX_HEAD_OFFSET * height
+    return (head or trunk) and near and centred
+
+
+def _is_limb(piece: Box, body: Box, height: int) -> bool:
+    reach = MAX_FOOT_GAP if piece[3] > body[3] - SHIN_HEIGHT * height else MAX_HAND_GAP
+    return (
+        _off_centre(piece, body) < MAX_LIMB_OFFSET * height
+        and _gap_across(piece, body) < reach * height
+        and _gap_down(piece, body) < MAX_LIMB_GAP * height
+    )
+
+
+def _gap_across(a: Box, b: Box) -> int:
+    """Negative where they overlap."""
+    return max(a[0] - b[2], b[0] - a[2])
+
+
+def _gap_down(a: Box, b: Box) -> int:
+    return max(a[1] - b[3], b[1] - a[3])
 
 
 def has_head(mask: Image) -> bool:

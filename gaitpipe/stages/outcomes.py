@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable
 
-from gaitpipe import flaws
+from gaitpipe.flaws import ADVICE, Flaw, Hint
 from gaitpipe.records import Ending, Frame, NoWalk, Walk
 
 NOBODY = "nobody was seen moving; film someone walking across the picture, whole and against a background unlike them"
@@ -34,11 +34,11 @@ class WhyNoWalk:
 
     def see(self, frame: Frame) -> None:
         self._frames += 1
-        self._moving += frame.hint == flaws.CAMERA_MOVES
+        self._moving += frame.hint is Hint.CAMERA_MOVES
         for ending in frame.endings:
             self._longest = max(self._longest, ending, key=lambda one: one.end - one.start)
 
     def reason(self) -> str:
         if self._moving > self._frames / 3:
-            return flaws.ADVICE[flaws.CAMERA_MOVES]
+            return ADVICE[Flaw.CAMERA_MOVES]
         return self._longest.reason or NOBODY

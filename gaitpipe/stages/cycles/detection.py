@@ -6,9 +6,9 @@ from collections.abc import Generator, Iterable
 import numpy as np
 from msgspec.structs import replace
 
-from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, CycleSettings, Settings
-from gaitpipe.records import Cycle, Ending, Frame, Silhouette
+from gaitpipe.flaws import ADVICE, Flaw
+from gaitpipe.records import LOST_SECONDS, Cycle, Ending, Frame, Silhouette
 from gaitpipe.stages.alignment import upper_centroid
 from gaitpipe.stages.cycles.period import Rhythm, find_rhythm, leg_spread, sketch
 from gaitpipe.stages.cycles.strides import (
@@ -33,45 +33,55 @@ ON_THE_SPOT = "someone moved on the spot, or the camera followed them; let them 
 NO_RHYTHM = "something moved without the rhythm of walking; film someone walking steadily, against a plain background"
 
 
-def detect_cycles(
-    frames: Iterable[Frame], settings: Settings = DEFAULTS, *, masks: bool = False
-) -> Generator[Frame, None, None]:
-    """Add each silhouette's `signal`, the `cycles` as they are completed, and the `endings` of passes.
+def detect_cycles(frames: Iterable[Frame], settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
+    """Add each silhouette's `signal`, the open `tracks`, the `cycles` as they are completed, and passes' `endings`.
 
-    `masks` says that these are stored silhouettes. They are known to be of walkers, and are often centred already or
+    A track ends at a `cut`, or when it has been neither seen nor listed in `tracks` for 0.6 s. A `closing` record
+    after the last frame ends the rest. Stored masks are known to be of walkers, and are often centred already or
     filmed on a treadmill, so only their rhythm is asked for.
     """
     walkers: dict[int, _Walker] = {}
+    frame = None
     for frame in frames:
         if not walkers and not frame.silhouettes:
             yield frame
             continue
         events: list[Cycle | Ending] = []
+        in_view = {*frame.tracks, *(body.track for body in frame.silhouettes)}
+        for number, walker in list(walkers.items()):
+            if frame.cut or (number not in in_view and frame.seconds - walker.last_seen > LOST_SECONDS):
+                walkers.pop(number).leave(events)
         bodies = []
         for body in frame.silhouettes:
             if body.track is not None:
                 if body.track not in walkers:
-                    walkers[body.track] = _Walker(body.track, frame, settings.cycles, masks)
+                    walkers[body.track] = _Walker(body.track, frame, settings.cycles)
                 body = walkers[body.track].see(body, frame, events)
             bodies.append(body)
-        for number in [number for number in walkers if number not in frame.tracks]:
-            walkers.pop(number).leave(events)
-        frame = replace(frame, silhouettes=tuple(bodies))
-        if events:
-            cycles = tuple(event for event in events if isinstance(event, Cycle))
-            frame = replace(frame, cycles=cycles, endings=tuple(event for event in events if isinstance(event, Ending)))
-        yield frame
+        yield _with_events(replace(frame, silhouettes=tuple(bodies), tracks=tuple(walkers)), events)
+    if frame is not None:
+        events = []
+        for walker in walkers.values():
+            walker.leave(events)
+        yield _with_events(frame.closed(), events)
+
+
+def _with_events(frame: Frame, events: list[Cycle | Ending]) -> Frame:
+    if not events:
+        return frame
+    cycles = tuple(event for event in events if isinstance(event, Cycle))
+    return replace(frame, cycles=cycles, endings=tuple(event for event in events if isinstance(event, Ending)))
 
 
 class _Walker:
     """The last few seconds of one track, and the pass that it is on."""
 
-    def __init__(self, track: int, frame: Frame, settings: CycleSettings, masks: bool) -> None:
-        self.track, self.settings, self.masks = track, settings, masks
+    def __init__(self, track: int, frame: Frame, settings: CycleSettings) -> None:
+        self.track, self.settings, self.masks = track, settings, frame.segmenter == "stored"
         self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
         self.samples: list[Sample] = []
         self.appeared = self.last_seen = frame.seconds
-        self.flaws: Counter[str | None] = Counter()
+        self.flaws: Counter[Flaw | None] = Counter()
         self.obstacle: str | None = None
         self.walked = False
         self.cursor = self.due = frame.seconds  # where the next cycle begins, and when to look for it
@@ -189,11 +199,11 @@ class _Walker:
 
     def _reason(self) -> str:
         usable = self.flaws.pop(None, 0)
-        if self.obstacle == ON_THE_SPOT and self.flaws[flaws.CAMERA_MOVES] == 0:
+        if self.obstacle == ON_THE_SPOT and self.flaws[Flaw.CAMERA_MOVES] == 0:
             return ON_THE_SPOT
         if self.flaws.total() > usable:
             # Everyone is cut by the side while coming and going, so any other flaw says more.
-            worst = max(self.flaws, key=lambda flaw: self.flaws[flaw] / (3 if flaw == flaws.AT_SIDE else 1))
-            return flaws.ADVICE.get(str(worst), str(worst))
+            worst = max(self.flaws, key=lambda flaw: self.flaws[flaw] / (3 if flaw == Flaw.AT_SIDE else 1))
+            return ADVICE.get(str(worst), str(worst))
         seconds = usable / (usable + self.flaws.total()) * (self.last_seen - self.appeared)
         return self.obstacle or f"no whole stride in the {seconds:.1f} s of clear view; film at least three steps"

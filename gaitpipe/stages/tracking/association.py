@@ -6,22 +6,24 @@ from itertools import count
 import cv2
 from msgspec.structs import replace
 
-from gaitpipe import flaws
-from gaitpipe.records import Frame, Silhouette
+from gaitpipe.flaws import Flaw
+from gaitpipe.records import LOST_SECONDS, Frame, Silhouette
 from gaitpipe.stages.bodies import joined
 from gaitpipe.stages.silhouettes import flaw_of
-from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS, Track, centre
+from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS
+from gaitpipe.stages.tracking.trajectory import Track, centre
 
-MOST_WALKERS = 64
-LOST_SECONDS = 0.6  # unseen for this long, a track ends
-COVERED_SECONDS = 2.0  # the same behind another walker
+MAX_WALKERS = 64
+COVERED_SECONDS = 2.0  # behind another walker for this long, a track ends
 
 
 def track(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
-    """Set each silhouette's `track` and list the open `tracks`. A `closing` record follows the last frame."""
+    """Set each silhouette's `track` and list the open `tracks`.
+
+    A track's masks are repaired as by `repair_masks`, since the repaired box says better where the walker is.
+    """
     tracks: list[Track] = []
     numbers = count(1)
-    frame = None
     for frame in frames:
         if not tracks and not frame.silhouettes:
             yield frame
@@ -34,8 +36,6 @@ def track(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
         ]
         followed = tuple(_follow(tracks, frame, numbers))
         yield replace(frame, silhouettes=followed, tracks=tuple([known.number for known in tracks]))
-    if frame is not None:
-        yield Frame(frame.index, frame.seconds, frame.picture, background=frame.background, closing=True)
 
 
 def _follow(tracks: list[Track], frame: Frame, numbers: Iterator[int]) -> Iterator[Silhouette]:
@@ -46,15 +46,15 @@ def _follow(tracks: list[Track], frame: Frame, numbers: Iterator[int]) -> Iterat
     for index, body in enumerate(frame.silhouettes):
         owner = owners.get(index)
         if owner is None:
-            if len(tracks) >= MOST_WALKERS:
-                yield replace(body, flaw=flaws.CROWD)
+            if len(tracks) >= MAX_WALKERS:
+                yield replace(body, flaw=Flaw.CROWD)
                 continue
             tracks.append(owner := Track(next(numbers), body, frame))
             yield replace(body, track=owner.number)
         elif index in covered:
             for known in (owner, *covered[index]):
                 known.accounted_for = frame.seconds  # each coasts on, so that they part as they met
-            yield replace(body, track=owner.number, flaw=flaws.MERGED)
+            yield replace(body, track=owner.number, flaw=Flaw.MERGED)
         else:
             yield owner.see(body, frame)
 
@@ -63,7 +63,7 @@ def _rejoined(tracks: list[Track], frame: Frame) -> tuple[Silhouette, ...]:
     """The frame's bodies, with those that are only parts of one known walker made one again."""
     remaining = list(frame.silhouettes)
     for known in tracks:
-        if len(remaining) < 2 or (shape := known.shape(frame)) is None:
+        if len(remaining) < 2 or (shape := known.repair.shape(frame)) is None:
             continue
         crown, soles, area = shape
         height = soles - crown

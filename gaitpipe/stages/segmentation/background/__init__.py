@@ -5,8 +5,8 @@ from collections.abc import Generator, Iterable
 
 from msgspec.structs import replace
 
-from gaitpipe import flaws
 from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.flaws import Hint
 from gaitpipe.records import Frame, Picture
 from gaitpipe.stages.segmentation.background.learning import learn_scene
 from gaitpipe.stages.segmentation.background.scene import Scene
@@ -46,11 +46,19 @@ def subtract_background(
             recognised = now
         hint = None
         if scene.panning:
-            hint = flaws.CAMERA_MOVES
+            hint = Hint.CAMERA_MOVES
         elif patches is None or (live and now - learnt < LEARNING_SECONDS):
-            hint = "learning the background"
+            hint = Hint.LEARNING
         planes = scene.backdrop.planes
         if background is None or background.luma is not planes[0]:
             background = replace(frame.picture, luma=planes[0], chroma=(planes[1], planes[2]) if planes[1:] else None)
         camera_xy = scene.backdrop.camera_xy
-        yield replace(frame, background=background, patches=patches or (), camera_xy=camera_xy, cut=cut, hint=hint)
+        yield replace(
+            frame,
+            segmenter="background",
+            background=background,
+            patches=patches or (),
+            camera_xy=camera_xy,
+            cut=cut,
+            hint=hint,
+        )
