@@ -15,6 +15,7 @@ from .errors import GaitpipeError as GaitpipeError
 from .errors import GalleryError as GalleryError
 from .errors import InputError as InputError
 from .errors import ModelError as ModelError
+from .errors import NetworkError as NetworkError
 from .errors import OutputError as OutputError
 from .errors import SettingsError as SettingsError
 from .evaluation.experiment import evaluate as evaluate

@@ -21,5 +21,9 @@ class ModelError(GaitpipeError):
     """A model cannot be read or trained."""
 
 
+class NetworkError(GaitpipeError):
+    """The person network is missing, or cannot be fetched or run."""
+
+
 class OutputError(GaitpipeError):
     """A result cannot be written where it was asked for."""

@@ -41,4 +41,5 @@ def unpack_walk(data: bytes) -> Walk:
     gei = np.frombuffer(zlib.decompress(fields["gei"]), np.uint8).reshape(GEI_HEIGHT, GEI_WIDTH)
     keyframes = fields["keyframes"] and unpack_keyframes(fields["keyframes"])
     fields.update(gei=gei, keyframes=keyframes, seen=fields["seen"] and tuple(fields["seen"]))
+    fields["boxes"] = fields.get("boxes") and tuple(map(tuple, fields["boxes"]))
     return Walk(**fields)

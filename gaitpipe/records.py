@@ -47,13 +47,15 @@ class Picture(Struct, frozen=True, eq=False):
 class Patch(Struct, frozen=True, eq=False):
     """The foreground within one box of a picture: `mask` has the box's size and is non-zero on a person.
 
-    A segmenter that finds one person a patch may add their `landmarks`, in the picture's pixels, and their `track`.
+    A segmenter that finds one person a patch may add their `landmarks`, in the picture's pixels, their `track`
+    and a `flaw`.
     """
 
     xyxy: Box
     mask: Image
     landmarks: Landmarks | None = None
     track: int | None = None
+    flaw: Flaw | None = None
 
     def __post_init__(self) -> None:
         _binarise(self)
@@ -140,6 +142,8 @@ class Walk(Struct, frozen=True, eq=False):
     seen: tuple[float, float] | None = None
     segmenter: MaskKind | None = None
     keyframes: Keyframes | None = None
+    boxes: tuple[tuple[float, float, float, float, float], ...] | None = None
+    """Where the walker was, a few times a second: seconds, then left, top, right and bottom as shares of the frame."""
 
 
 class Ending(Struct, frozen=True):
@@ -221,6 +225,9 @@ class Frame(Struct, frozen=True, eq=False):
     hint: Hint | None = None
     """What is wrong with the whole scene now ("learning the background")."""
 
+    needs_network: bool = False
+    """The person network was wanted here, and is not installed."""
+
     silhouettes: tuple[Silhouette, ...] = ()
     tracks: tuple[int, ...] = ()
     """The tracks that are still open. A tracker may list those that it knows to be hidden, and `detect_cycles` adds
@@ -251,3 +258,4 @@ class NoWalk(Struct, frozen=True):
     """An input was read and held no walk. `reason` says what was seen and what to try."""
 
     reason: str
+    needs_network: bool = False

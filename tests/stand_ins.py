@@ -37,10 +37,10 @@ def one_track(frames):
         yield replace(frame, silhouettes=tuple(replace(body, track=7) for body in tallest))
 
 
-def centre_on_box(frames):
+def centre_on_mass(frames):
     def aligned(mask):
-        scale = 128 / len(mask)
-        return cv2.warpAffine(mask, np.array([[scale, 0, 44 - scale * mask.shape[1] / 2], [0, scale, 0]]), (88, 128))
+        scale, middle = 128 / len(mask), np.nonzero(mask)[1].mean()
+        return cv2.warpAffine(mask, np.array([[scale, 0, 44 - scale * middle], [0, scale, 0]]), (88, 128))
 
     for frame in frames:
         bodies = [body if body.flaw else replace(body, aligned=aligned(body.mask)) for body in frame.silhouettes]

@@ -49,7 +49,7 @@ def overlap(a, b):
         ("extract", stand_ins.components),
         ("track", stand_ins.one_track),
         ("track", lambda frames: gaitpipe.repair_masks(stand_ins.one_track(frames))),
-        ("align", stand_ins.centre_on_box),
+        ("align", stand_ins.centre_on_mass),
         ("cycles", partial(stand_ins.fixed_cycles, stride=WALKER.stride_seconds)),
         ("average", stand_ins.plain_mean),
     ],

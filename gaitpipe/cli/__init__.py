@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -48,6 +49,13 @@ def keep_threads_from_spinning(name: str | None) -> None:
             os.environ.setdefault(variable, "1")
 
 
+def stop_as_on_ctrl_c() -> None:
+    """Let `kill` and a closed terminal unwind the command too, so that it leaves no partial file."""
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
 def main(words: Sequence[str] | None = None) -> None:
     """Run one command and exit: 0 done, 1 some input failed, 2 the call cannot run, 130 interrupted."""
     given = sys.argv[1:] if words is None else words
@@ -58,6 +66,8 @@ def main(words: Sequence[str] | None = None) -> None:
         print(f"gaitpipe {version('gaitpipe')}")
         sys.exit(0)
     keep_threads_from_spinning(name)
+    if words is None:  # a program that calls this keeps its own signals
+        stop_as_on_ctrl_c()
     atexit.register(gc.freeze)  # a last collection over all that was imported would take 30 ms
     try:
         build_app(given)(words, prog_name="gaitpipe")

@@ -21,7 +21,13 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
             yield frame
             continue
         found = [
-            Silhouette(xyxy, mask, flaw_of(xyxy, mask, frame, least_height), patch.track, landmarks=patch.landmarks)
+            Silhouette(
+                xyxy,
+                mask,
+                patch.flaw or flaw_of(xyxy, mask, frame, least_height),
+                patch.track,
+                landmarks=patch.landmarks,
+            )
             for patch in frame.patches
             for xyxy, mask in bodies(patch, least_height // 2)[: None if patch.track is None else 1]
         ]

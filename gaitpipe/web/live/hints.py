@@ -12,7 +12,7 @@ REASON_SECONDS = 5.0
 WORTH_A_REASON_SECONDS = 1.0
 LEAST_FPS = 9.0
 
-REMEDIES = {
+REMEDIES: dict[str, str] = {
     flaws.AT_SIDE: "aim at the middle of the path",
     flaws.FEET_OUT: "step back or aim the camera lower",
     flaws.HEAD_OUT: "step back or aim the camera higher",
