@@ -127,11 +127,11 @@ def costs(url: str, program: psutil.Process) -> Iterator[Row]:
 
 
 def resident_bytes(gallery: Path, minutes: float) -> list[int]:
-    """Memory after a tenth of the frames and after all, in one take with a walk every ten seconds."""
+    """Memory after a tenth of the frames and after all, in one run with a walk every ten seconds."""
     pictures = [frame.picture for frame in Scene((passing(1), passing(2, 270, start=11)), seconds=20).frames()]
     session, total, sizes = Session("browser", Gallery(gallery), DEFAULTS), round(minutes * 60 * 25), []
 
-    def take() -> Iterator[Frame]:
+    def frames() -> Iterator[Frame]:
         for index, picture in enumerate(islice(cycle(pictures), total), 1):
             yield Frame(index, index / 25, picture)
             if session.moment and index % 10 == 0:
@@ -141,6 +141,6 @@ def resident_bytes(gallery: Path, minutes: float) -> list[int]:
             if index in (total // 10, total):
                 sizes.append(psutil.Process().memory_info().rss)
 
-    session.follow(take(), "hall", 0)
+    session.follow(frames(), "hall", 0)
     assert session.recent[0].id >= 0.9 * 6 * minutes, "the walks were not found"
     return sizes

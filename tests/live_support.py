@@ -4,14 +4,19 @@ import os
 import shutil
 import socket
 import time
+from contextlib import contextmanager
 from functools import cache
 
 import pytest
 
+from gaitpipe.config import DEFAULTS
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.pipeline import process
 from gaitpipe.simulation.samples import sample_folder
 from gaitpipe.sources.video import read_video
+from gaitpipe.web.live.routes import live_page
+from gaitpipe.web.live.session import Session
+from gaitpipe.web.server import PageServer
 
 PATIENCE_SECONDS = 90
 ADA, BO = (sample_folder() / "enroll" / name / "side.mp4" for name in ("ada", "bo"))
@@ -35,6 +40,15 @@ def program(name):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(source, gallery, settings=DEFAULTS):
+    """The live page's server, with its `session`."""
+    session = Session(source, gallery, settings)
+    with PageServer(live_page(session)) as server:
+        server.session = session
+        yield server
 
 
 @cache

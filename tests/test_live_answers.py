@@ -15,7 +15,7 @@ from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.video import read_video
 from gaitpipe.web.live import commands
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
-from gaitpipe.web.live.enrolling import Enrolment, Sighting
+from gaitpipe.web.live.enrolling import Enrolment, SeenWalk
 from gaitpipe.web.live.hints import Hints
 from gaitpipe.web.live.moments import Recorder
 from gaitpipe.web.live.session import Session
@@ -28,8 +28,8 @@ def test_a_walker_is_answered_with_the_first_cycle_and_the_name_never_blinks(tmp
     current, recorder = GalleryWatch(gallery_of(tmp_path, ada=ADA, bo=BO)), Recorder(DEFAULTS.matching)
     answers = []
     for frame in named_frames(read_video(ADA), "door", current, DEFAULTS):
-        stories = recorder.see(frame, current.refresh()).stories
-        answers += [(frame.seconds, story.answer) for story in stories.values() if story.answer]
+        tracks = recorder.see(frame, current.refresh()).tracks
+        answers += [(frame.seconds, state.answer) for state in tracks.values() if state.answer]
     seconds, first = answers[0]
     assert first.walk.cycles == 1
     assert seconds - first.walk.end <= 0.2  # in the recording's time
@@ -69,7 +69,7 @@ def test_the_scene_a_failed_pass_and_a_slow_camera_are_explained():
 
 
 def sighting(number, clip, timeline, person=None):
-    return Sighting(number, timeline, Match(walk_in(clip), person, None, 1, (), source="door"))
+    return SeenWalk(number, timeline, Match(walk_in(clip), person, None, 1, (), source="door"))
 
 
 def test_enrolment_takes_lone_walks_once_and_saves_those_that_were_seen(tmp_path):
@@ -103,7 +103,7 @@ def test_a_doubtful_walk_is_marked_and_stays_discarded():
 
 def enrolling(folder):
     session = Session("browser", gallery_of(folder), DEFAULTS)
-    session.obey(commands.Enroll("ada"))
+    session.execute(commands.Enroll("ada"))
     return session
 
 
@@ -111,12 +111,12 @@ def test_a_bystander_does_not_hold_up_an_enrolment(tmp_path):
     session, counts = enrolling(tmp_path), []
     scene = Scene((passing(1), Walker.at(2, (3.5, 10), start=1.5).stand(8)), seconds=9)
 
-    def take():
+    def frames():
         for frame in scene.frames():
             yield frame
             counts.append((len(session.moment.frame.tracks), len(session.enrolment.walks)))
 
-    session.follow(take(), "door", 0)
+    session.follow(frames(), "door", 0)
     assert (1, 1) in counts
 
 

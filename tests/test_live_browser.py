@@ -5,13 +5,10 @@ from contextlib import contextmanager
 import av
 import cv2
 import pytest
-from live_support import ADA, BO, PATIENCE_SECONDS, gallery_of, program, until
+from live_support import ADA, BO, PATIENCE_SECONDS, gallery_of, program, serving, until
 from playwright.sync_api import expect, sync_playwright
 
 import gaitpipe
-from gaitpipe.config import DEFAULTS
-from gaitpipe.web.live.server import PageServer
-from gaitpipe.web.live.session import Session
 
 NAME = "<b>Zoë</b> & co"
 OFFLINE = [
@@ -66,7 +63,7 @@ def press(page, label):
 
 def test_a_person_is_enrolled_named_renamed_and_removed_by_keyboard(browser, tmp_path):
     gallery = gallery_of(tmp_path, bo=BO)
-    with PageServer(Session("browser", gallery, DEFAULTS)) as server, visit(browser, server.url, 1000) as page:
+    with serving("browser", gallery) as server, visit(browser, server.url, 1000) as page:
         page.get_by_label("Name to enrol").press_sequentially(NAME)
         page.keyboard.press("Enter")
         expect(page.locator("#banner")).to_contain_text(f"Enrolling {NAME}")
@@ -105,8 +102,7 @@ def test_an_annotated_video_plays(browser, tmp_path):
 def test_without_a_camera_a_phone_is_offered_the_samples(browser, tmp_path, monkeypatch):
     unplugged = cv2.VideoCapture()
     monkeypatch.setattr(cv2, "VideoCapture", lambda index: unplugged)
-    server = PageServer(Session(0, gallery_of(tmp_path, **{"W" * 200: BO}), DEFAULTS))
-    with server, visit(browser, server.url, 360) as page:
+    with serving(0, gallery_of(tmp_path, **{"W" * 200: BO})) as server, visit(browser, server.url, 360) as page:
         expect(page.get_by_role("heading", name="No camera")).to_be_visible()
         press(page, "Play a sample video")
         expect(page.locator("#status")).to_have_text("Playing a video")

@@ -39,9 +39,9 @@ def feed_of(connect, settings=DEFAULTS, patient=False, kind="stream"):
 
 
 def frames_of(feed):
-    with closing(feed.takes()) as takes:
-        for take in takes:
-            yield from take
+    with closing(feed.runs()) as runs:
+        for run in runs:
+            yield from run
 
 
 @given(st.lists(st.booleans()))
@@ -118,16 +118,16 @@ def test_relearning_keeps_the_connection_and_choosing_closes_it():
             events.append("close")
 
     feed, statuses = feed_of(connect, patient=True)
-    with closing(feed.takes()) as takes:
-        next(take := next(takes))
+    with closing(feed.runs()) as runs:
+        next(run := next(runs))
         feed.relearn()
-        assert list(take) == []
-        next(take := next(takes))
+        assert list(run) == []
+        next(run := next(runs))
         assert events == ["open"]
         feed.choose(Source("stream", "hall", steady))
-        assert list(take) == []
-        next(take := next(takes))
+        assert list(run) == []
+        next(run := next(runs))
         until(lambda: events == ["open", "close"])
         feed.stop()
-        assert list(take) == list(takes) == []
+        assert list(run) == list(runs) == []
     assert [status[:2] for status in statuses] == [("door", "playing"), ("hall", "connecting"), ("hall", "playing")]

@@ -10,27 +10,25 @@ import cv2
 import httpx
 import numpy as np
 import pytest
-from live_support import ADA, BO, PATIENCE_SECONDS, gallery_of, until, walk_in
+from live_support import ADA, BO, PATIENCE_SECONDS, gallery_of, serving, until, walk_in
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from gaitpipe import cli
-from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import GaitpipeError
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.live import watch
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.sources.pictures import to_bgr
 from gaitpipe.sources.video import read_video
-from gaitpipe.web.live.server import MOST_UPLOAD_BYTES, PageServer
-from gaitpipe.web.live.session import Session
 from gaitpipe.web.live.sources import UPLOAD_HEADER
 from gaitpipe.web.live.viewers import PICTURES_IN_FLIGHT
+from gaitpipe.web.server import MAX_UPLOAD_BYTES, listen
 
 
 @pytest.fixture
 def server(tmp_path):
-    with PageServer(Session("browser", gallery_of(tmp_path, ada=ADA), DEFAULTS)) as running:
+    with serving("browser", gallery_of(tmp_path, ada=ADA)) as running:
         yield running
 
 
@@ -104,7 +102,7 @@ def test_bad_commands_are_refused_by_name_and_change_nothing(server):
             assert notice["failed"]
             assert cause in notice["text"]
         with pytest.raises(ConnectionClosed):
-            socket.send(bytes(MOST_UPLOAD_BYTES + 1))
+            socket.send(bytes(MAX_UPLOAD_BYTES + 1))
             expect(socket, "received")
     with page(server.url) as socket:
         state = expect(socket, "state")
@@ -155,7 +153,7 @@ def test_uploads_are_named_a_slow_page_skips_pictures_and_a_removed_name_is_forg
 def test_a_port_in_use_is_named(server):
     port = urlsplit(server.url).port
     with pytest.raises(GaitpipeError, match=f"port {port}"):
-        PageServer(server.session, port)
+        listen(port)
 
 
 def run(capsys, *words):

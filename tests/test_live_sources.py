@@ -22,9 +22,9 @@ GREY = np.full((48, 64, 3), 128, np.uint8)
 
 
 def frames_of(feed):
-    with closing(feed.takes()) as takes:
-        for take in takes:
-            yield from take
+    with closing(feed.runs()) as runs:
+        for run in runs:
+            yield from run
 
 
 class FakeCapture:

@@ -46,9 +46,9 @@ def watch_frames(
     gallery.must_exist()
     current = GalleryWatch(gallery)
     gallery.matcher()  # a damaged gallery is refused now, and a large one does not delay the first answer
-    with closing(feed.takes()) as takes:
-        for take in takes:
-            yield from named_frames(take, feed.source.name, current, settings)
+    with closing(feed.runs()) as runs:
+        for run in runs:
+            yield from named_frames(run, feed.source.name, current, settings)
 
 
 def serve(
@@ -66,10 +66,12 @@ def serve(
 
     `source` is as for `watch`, or "browser". `on_status` and `on_match` are called on another thread.
     """
-    from gaitpipe.web.live.server import PageServer
+    from gaitpipe.web.live.routes import live_page
     from gaitpipe.web.live.session import Session
+    from gaitpipe.web.server import PageServer
 
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    with PageServer(Session(source, gallery, settings, resolution, on_status, on_match), port) as server:
+    session = Session(source, gallery, settings, resolution, on_status, on_match)
+    with PageServer(live_page(session), port) as server:
         on_ready(server.url)
         server.wait()

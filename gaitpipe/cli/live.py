@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 SOURCE_HELP = "A camera index, an RTSP or HTTP URL, a video file, or `browser` for the viewer's own camera."
 
 
-@shared_flags(*(flag for flag in READING if flag.name in ("--start", "--end", "--region")), *DECIDING)
+@shared_flags(*(flag for flag in READING if flag.name in ("--start", "--end", "--region", "--segmenter")), *DECIDING)
 def command(
     settings: Settings,
     output: Output,

@@ -51,5 +51,5 @@ class Guard:
             return "This page does not answer other sites."
         given = scope["path"].removeprefix("/").partition("/")[0]
         if not secrets.compare_digest(given.encode(errors="replace"), self.token.encode()):
-            return "Open the whole address that `gaitpipe live` printed. It changes at each start."
+            return "Open the whole address that gaitpipe printed. It changes at each start."
         return None

@@ -1,4 +1,4 @@
-"""The pipeline's chain on a live take, named from a gallery that may change at any time."""
+"""The pipeline's chain on a live source, named from a gallery that may change at any time."""
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
@@ -38,9 +38,9 @@ class GalleryWatch:
         return replace(answer, reason=self.problem or answer.reason)
 
 
-def named_frames(take: Iterable[Frame], source: str, gallery: GalleryWatch, settings: Settings) -> Generator[Frame]:
-    """Run one take through the chain. Its finished walks get the answers that `identify` would give them."""
-    with closing(process(take, settings, live=True)) as frames:
+def named_frames(run: Iterable[Frame], source: str, gallery: GalleryWatch, settings: Settings) -> Generator[Frame]:
+    """Pass one run through the chain. Its finished walks get the answers that `identify` would give them."""
+    with closing(process(run, settings, live=True)) as frames:
         for frame in match(frames, gallery, settings.matching):
             if frame.matches:
                 frame = replace(frame, matches=tuple(replace(answer, source=source) for answer in frame.matches))

@@ -10,17 +10,17 @@ from gaitpipe.matching.same_person import alike
 from gaitpipe.models.model import Model
 from gaitpipe.records import Match
 
-MOST_WALKS = 24
+MAX_WALKS = 24
 
 
-class Sighting(NamedTuple):
+class SeenWalk(NamedTuple):
     """A finished walk. `id` is unique while the program runs, and times compare only within one `timeline`."""
 
     id: int
     timeline: object
     match: Match
 
-    def overlaps(self, other: "Sighting") -> bool:
+    def overlaps(self, other: "SeenWalk") -> bool:
         return self.timeline == other.timeline and overlap(self.match.walk, other.match.walk)
 
 
@@ -29,27 +29,27 @@ class Enrolment:
 
     def __init__(self, name: str, model: Model) -> None:
         self.name, self._model = checked_name(name), model
-        self.walks: list[Sighting] = []
+        self.walks: list[SeenWalk] = []
         self.notice: str | None = None
-        self._refused: list[Sighting] = []
+        self._refused: list[SeenWalk] = []
 
-    def offer(self, sighting: Sighting, accompanied: bool) -> None:
+    def offer(self, sighting: SeenWalk, accompanied: bool) -> None:
         """Take a walk, unless someone else walked at the same time or it is a replay of one that was offered."""
         if accompanied:
             self.notice = "two people walked at once, so that walk was not taken; walk one at a time"
         elif any(map(sighting.overlaps, self.walks + self._refused)):
             self.notice = "the recording is repeating a walk, which counts only once"
-        elif len(self.walks) >= MOST_WALKS:
-            self.notice = f"{MOST_WALKS} walks are the most at one time; save these"
+        elif len(self.walks) >= MAX_WALKS:
+            self.notice = f"{MAX_WALKS} walks are the most at one time; save these"
         else:
             self.notice = None
             self.walks.append(sighting)
 
     def discard(self, sighting_id: int) -> None:
-        self._refused = self._refused[-MOST_WALKS:] + [walk for walk in self.walks if walk.id == sighting_id]
+        self._refused = self._refused[-MAX_WALKS:] + [walk for walk in self.walks if walk.id == sighting_id]
         self.walks = [walk for walk in self.walks if walk.id != sighting_id]
 
-    def doubt(self, sighting: Sighting) -> str | None:
+    def doubt(self, sighting: SeenWalk) -> str | None:
         """Why a walk may be someone else's. Only the user saw who walked, so the choice is theirs."""
         if sighting.match.person not in (None, self.name):
             return f"looks like {sighting.match.person}"

@@ -58,7 +58,7 @@ class Connection:
 
 
 class Feed:
-    """Cuts a source into takes: runs of frames that each go through the chain from its start.
+    """Cuts a source into runs: stretches of frames that each go through the chain from its start.
 
     A `patient` feed keeps trying a source that has never worked, and plays a recording over and over.
     `choose`, `relearn` and `stop` may be called from any thread.
@@ -83,7 +83,7 @@ class Feed:
         self._interrupt()
 
     def relearn(self) -> None:
-        """End this take, but not the connection."""
+        """End this run, but not the connection."""
         self._relearn = True
 
     def stop(self) -> None:
@@ -95,7 +95,7 @@ class Feed:
         if self._connection:
             self._connection.interrupt()
 
-    def takes(self) -> Generator[Generator[Frame]]:
+    def runs(self) -> Generator[Generator[Frame]]:
         failures = 0
         while not self._stopped:
             if self._changed.is_set():

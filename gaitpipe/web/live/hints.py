@@ -10,7 +10,7 @@ LASTING_AT_SIDE_SECONDS = 3.0  # everyone is cut by the side while coming and go
 READING_SECONDS = 1.5
 REASON_SECONDS = 5.0
 WORTH_A_REASON_SECONDS = 1.0
-LEAST_FPS = 9.0
+MIN_FPS = 9.0
 
 REMEDIES: dict[str, str] = {
     flaws.AT_SIDE: "aim at the middle of the path",
@@ -25,7 +25,7 @@ REMEDIES: dict[str, str] = {
 
 
 class Hints:
-    """Follows one take, and its frame rate."""
+    """Follows one run, and its frame rate."""
 
     def __init__(self) -> None:
         self._since: dict[tuple[int | None, str], float] = {}
@@ -60,7 +60,7 @@ class Hints:
             return _with_remedy(frame.hint)
         if now < self._until:
             return self._held
-        if self.fps is not None and self.fps < LEAST_FPS:
+        if self.fps is not None and self.fps < MIN_FPS:
             return "too few frames a second: add light, or lower the resolution"
         return None
 

@@ -9,24 +9,20 @@ from msgspec.structs import replace
 
 from gaitpipe.config import Settings
 from gaitpipe.lines import match_line
-from gaitpipe.records import Image, Match, Picture, Silhouette
+from gaitpipe.records import Match, Picture, Silhouette
 from gaitpipe.rendering.drawing import foreground
 from gaitpipe.sources.pictures import to_bgr
-from gaitpipe.web.live.enrolling import Sighting
-from gaitpipe.web.live.moments import Moment, Story
+from gaitpipe.web.live.enrolling import SeenWalk
+from gaitpipe.web.live.moments import Moment, TrackState
 from gaitpipe.web.live.session import Session
+from gaitpipe.web.server import jpeg, png
 
 Message = dict[str, Any]
 
 SHOWN_PIXELS = 1280
-JPEG_QUALITY = 80
 DETAILED_WALKERS = 4
 LISTED_PEOPLE = 300
 THUMBNAILS = 3
-
-
-def png(image: Image) -> bytes:
-    return cv2.imencode(".png", image)[1].tobytes()
 
 
 def state_message(session: Session) -> Message:
@@ -63,7 +59,7 @@ def moment_message(moment: Moment, settings: Settings) -> tuple[Message, bytes]:
     frame = moment.frame
     height, width = frame.picture.luma.shape
     # Those with a GEI come first and then the longest in view, so that the order is steady.
-    detailed = sorted(moment.stories, key=lambda track: (moment.stories[track].gei is None, track))[:DETAILED_WALKERS]
+    detailed = sorted(moment.tracks, key=lambda track: (moment.tracks[track].gei is None, track))[:DETAILED_WALKERS]
     message = {
         "type": "moment",
         "seconds": frame.seconds,
@@ -72,11 +68,10 @@ def moment_message(moment: Moment, settings: Settings) -> tuple[Message, bytes]:
         "fps": moment.fps,
         "dropped": moment.dropped,
         "mask": png(foreground(frame)) if frame.patches else None,
-        "bodies": [_body(body, moment.stories.get(body.track)) for body in frame.silhouettes if body.track is not None],
-        "walkers": [_walker(track, moment.stories[track]) for track in detailed],
+        "bodies": [_body(body, moment.tracks.get(body.track)) for body in frame.silhouettes if body.track is not None],
+        "walkers": [_walker(track, moment.tracks[track]) for track in detailed],
     }
-    image = to_bgr(_sharpest(moment, settings))
-    return message, cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
+    return message, jpeg(to_bgr(_sharpest(moment, settings)))
 
 
 def _sharpest(moment: Moment, settings: Settings) -> Picture:
@@ -88,9 +83,9 @@ def _sharpest(moment: Moment, settings: Settings) -> Picture:
     return moment.shot.picture(replace(settings, input=replace(settings.input, working_pixels=SHOWN_PIXELS)))
 
 
-def _body(body: Silhouette, story: Story | None) -> Message:
+def _body(body: Silhouette, state: TrackState | None) -> Message:
     contours, _ = cv2.findContours(body.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=body.xyxy[:2])
-    answer = story.answer if story else None
+    answer = state.answer if state else None
     return {
         "track": body.track,
         "box": [int(side) for side in body.xyxy],
@@ -101,17 +96,17 @@ def _body(body: Silhouette, story: Story | None) -> Message:
     }
 
 
-def _walker(track: int, story: Story) -> Message:
+def _walker(track: int, state: TrackState) -> Message:
     return {
         "track": track,
-        "gei": None if story.gei is None else png(story.gei),
-        "signal": np.round(story.signal, 3).tolist(),
-        "cycles": np.round(story.cycles, 3).tolist(),
-        "answer": story.answer and _answer(story.answer),
+        "gei": None if state.gei is None else png(state.gei),
+        "signal": np.round(state.signal, 3).tolist(),
+        "cycles": np.round(state.cycles, 3).tolist(),
+        "answer": state.answer and _answer(state.answer),
     }
 
 
-def _sighting(sighting: Sighting) -> Message:
+def _sighting(sighting: SeenWalk) -> Message:
     return {"id": sighting.id, "gei": png(sighting.match.walk.gei), "answer": _answer(sighting.match)}
 
 

@@ -16,7 +16,7 @@ SIGNAL_SECONDS = 5.0
 Pairs = tuple[tuple[float, float], ...]
 
 
-class Story(NamedTuple):
+class TrackState(NamedTuple):
     """One open track. `signal` holds times and values, and `cycles` starts and ends."""
 
     gei: Image | None
@@ -30,14 +30,14 @@ class Moment(NamedTuple):
 
     frame: Frame
     shot: Shot | None
-    stories: dict[int, Story]
+    tracks: dict[int, TrackState]
     hint: str | None
     fps: float | None
     dropped: int
 
 
 class Recorder:
-    """Turns the frames of one take into moments."""
+    """Turns the frames of one run into moments."""
 
     def __init__(self, settings: MatchingSettings) -> None:
         self._verdicts, self._hints, self._energies = Verdicts(settings), Hints(), Energies()
@@ -58,10 +58,10 @@ class Recorder:
                     pairs.popleft()
                 if track not in frame.tracks:
                     del history[track]
-        stories = {track: self._story(track) for track in frame.tracks}
-        return Moment(frame, shot, stories, self._hints.see(frame), self._hints.fps, dropped)
+        tracks = {track: self._state(track) for track in frame.tracks}
+        return Moment(frame, shot, tracks, self._hints.see(frame), self._hints.fps, dropped)
 
-    def _story(self, track: int) -> Story:
+    def _state(self, track: int) -> TrackState:
         answer = self._verdicts.shown.get(track)
         gei = answer.walk.gei if answer else self._energies.geis.get(track)
-        return Story(gei, tuple(self._signals[track]), tuple(self._cycles[track]), answer)
+        return TrackState(gei, tuple(self._signals[track]), tuple(self._cycles[track]), answer)

@@ -17,7 +17,7 @@ from gaitpipe.records import Frame, Match, Walk
 from gaitpipe.web.live import commands
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.choices import Choices
-from gaitpipe.web.live.enrolling import Enrolment, Sighting
+from gaitpipe.web.live.enrolling import Enrolment, SeenWalk
 from gaitpipe.web.live.feed import Feed, Status
 from gaitpipe.web.live.moments import Moment, Recorder
 from gaitpipe.web.live.newest import Newest
@@ -47,7 +47,7 @@ class Session:
         self.chosen = self.choices.first
         self.feed = Feed(self.choices.source(self.chosen), settings, self._status_changed, patient=True)
         self.moment: Moment | None = None
-        self.recent: deque[Sighting] = deque(maxlen=RECENT_WALKS)
+        self.recent: deque[SeenWalk] = deque(maxlen=RECENT_WALKS)
         self.enrolment: Enrolment | None = None
         self.current = GalleryWatch(gallery)
         self.people: dict[str, tuple[int, ...]] = {}
@@ -58,17 +58,17 @@ class Session:
 
     def run(self) -> None:
         """Run the chain until `feed.stop`."""
-        with closing(self.feed.takes()) as takes:
-            for number, take in enumerate(takes):
+        with closing(self.feed.runs()) as runs:
+            for number, run in enumerate(runs):
                 source = self.feed.source
                 # A file's times are its own, so a walk that it repeats is known for the same one.
-                self.follow(take, source.name, source if source.kind == "file" else number)
+                self.follow(run, source.name, source if source.kind == "file" else number)
 
-    def follow(self, take: Iterable[Frame], source: str, timeline: object) -> None:
-        """Run one take through the chain. Takes that share a `timeline` are on one clock."""
+    def follow(self, run: Iterable[Frame], source: str, timeline: object) -> None:
+        """Pass one run through the chain. Runs that share a `timeline` are on one clock."""
         recorder = Recorder(self.settings.matching)
         finished: deque[Match] = deque(maxlen=128)
-        for frame in named_frames(take, source, self.current, self.settings):
+        for frame in named_frames(run, source, self.current, self.settings):
             dropped = self.feed.dropped + self.uploads.dropped
             moment = recorder.see(frame, self.current.matcher, self.feed.shot, dropped)
             if not frame.closing:
@@ -77,35 +77,35 @@ class Session:
             # A walk is listed as it ends. Its name is settled only when the others have left, which a bystander delays.
             for walk in frame.walks:
                 answer = replace(self.current.match(walk, self.settings.matching), source=source)
-                in_view = [story.answer for story in moment.stories.values() if story.answer]
+                in_view = [state.answer for state in moment.tracks.values() if state.answer]
                 company = [one for one in (*finished, *in_view) if _together(walk, one.walk)]
                 finished.append(answer)
-                self._list(Sighting(next(self._ids), timeline, keep_names_apart([answer, *company])[0]), company)
+                self._list(SeenWalk(next(self._ids), timeline, keep_names_apart([answer, *company])[0]), company)
             for match in frame.matches:
                 self._settle(match)
                 self._on_match(match)
 
-    def _list(self, sighting: Sighting, company: list[Match]) -> None:
+    def _list(self, sighting: SeenWalk, company: list[Match]) -> None:
         with self.lock:
             self.recent.appendleft(sighting)
             if self.enrolment:
                 self.enrolment.offer(sighting, accompanied=bool(company))
         self.refresh()
-        self.touch()
+        self.publish()
 
     def _settle(self, match: Match) -> None:
         with self.lock:
             for place, sighting in enumerate(list(self.recent)):
                 if sighting.match.walk is match.walk:
                     self.recent[place] = self._renamed(sighting._replace(match=match))
-        self.touch()
+        self.publish()
 
     def refresh(self) -> None:
         """Take up what has changed outside: the gallery's file, and the cameras that are plugged in."""
         with self.lock:
             listed = self.current.refresh(), self.current.problem
             if self.choices.refresh():
-                self.touch()
+                self.publish()
             if listed != self._listed:
                 try:
                     self.people = self.current.gallery.people()
@@ -116,9 +116,9 @@ class Session:
                 self.recent = deque(map(self._renamed, self.recent), RECENT_WALKS)
                 if self.enrolment:
                     self.enrolment.walks = [*map(self._renamed, self.enrolment.walks)]
-                self.touch()
+                self.publish()
 
-    def _renamed(self, sighting: Sighting) -> Sighting:
+    def _renamed(self, sighting: SeenWalk) -> SeenWalk:
         """An earlier answer takes up new names, and keeps nothing of a person who was removed."""
         old = sighting.match
         kept = [candidate for candidate in old.candidates if candidate.walk_id in self._owners]
@@ -128,7 +128,7 @@ class Session:
         candidates = tuple(replace(candidate, person=names[candidate.person]) for candidate in kept)
         return sighting._replace(match=replace(old, person=person, candidates=candidates, reason=reason))
 
-    def obey(self, command: commands.Command) -> str | None:
+    def execute(self, command: commands.Command) -> str | None:
         """Carry out a command and say what was done, or raise a GaitpipeError."""
         gallery, said = self.current.gallery, None
         match command:
@@ -154,22 +154,22 @@ class Session:
                 with self.lock:
                     enrolment.discard(walk)
         self.refresh()
-        self.touch()
+        self.publish()
         return said
 
     def choose(self, key: str) -> None:
         with self.lock:
             self.feed.choose(self.choices.source(key))
             self.chosen = key
-        self.touch()
+        self.publish()
 
     def _status_changed(self, status: Status) -> None:
         if status.state != "playing":
             self.moment = None
-        self.touch()
+        self.publish()
         self._on_status(status)
 
-    def touch(self) -> None:
+    def publish(self) -> None:
         with self.lock:
             self.version += 1
         self._notify()

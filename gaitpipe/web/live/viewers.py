@@ -80,18 +80,18 @@ class Viewers:
                 await viewer.send({"type": "received"})
                 continue
             try:
-                await self._obey(viewer, msgspec.json.decode(received["text"], type=commands.Command))
+                await self._execute(viewer, msgspec.json.decode(received["text"], type=commands.Command))
             except (GaitpipeError, msgspec.MsgspecError) as error:
                 await viewer.send({"type": "notice", "text": str(error), "failed": True})
 
-    async def _obey(self, viewer: Viewer, command: commands.Command) -> None:
+    async def _execute(self, viewer: Viewer, command: commands.Command) -> None:
         if isinstance(command, commands.Next):
             viewer.credit = min(viewer.credit + 1, PICTURES_IN_FLIGHT)
             viewer.woken.set()
             return
         if command == commands.Choose(BROWSER):
             self._open.sort(key=lambda other: other is not viewer)
-        if said := await asyncio.to_thread(self.session.obey, command):
+        if said := await asyncio.to_thread(self.session.execute, command):
             await viewer.send({"type": "notice", "text": said, "failed": False})
 
     async def _show(self, viewer: Viewer) -> None:
