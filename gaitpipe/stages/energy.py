@@ -22,6 +22,7 @@ from gaitpipe.records import (
     MaskKind,
     Walk,
 )
+from gaitpipe.stages.boxes import RecentBoxes
 
 MAX_KEYFRAMES = 16
 MAX_KEPT_CYCLES = 4  # keyframes are chosen from this many cycles, spread over the walk
@@ -32,7 +33,9 @@ _SIX_GREYS = (np.rint(np.arange(256) / 51) * 51).astype(np.uint8)  # which pack 
 def average(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
     """Set each cycle's `gei`, and add the walks that are `growing` and the `walks` that have ended."""
     passes: dict[int, _Pass] = {}
+    boxes = RecentBoxes()
     for frame in frames:
+        boxes.update(frame)
         if not frame.cycles and not frame.endings:
             yield frame
             continue
@@ -49,7 +52,7 @@ def average(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
             elif ended := passes.pop(event.track, None):
                 growing.pop(event.track, None)
                 if event.reason is None:
-                    walks.append(ended.finish(event))
+                    walks.append(boxes.added_to(ended.finish(event)))
         so_far = tuple(unfinished.walk() for unfinished in growing.values())
         yield replace(frame, cycles=tuple(cycles), growing=so_far, walks=tuple(walks))
 
