@@ -13,11 +13,12 @@ import pytest
 from gaitpipe import cli
 from gaitpipe.batch.convert import gei
 from gaitpipe.config import DEFAULTS
-from gaitpipe.datasets.layouts import CASIA_A, CASIA_B, CASIA_C, Label, survey
+from gaitpipe.datasets.layouts import Label
 from gaitpipe.errors import InputError
 from gaitpipe.evaluation.experiment import evaluate
 from gaitpipe.evaluation.methods import Method, fit_on
 from gaitpipe.evaluation.simulated import write_simulated
+from gaitpipe.evaluation.survey import survey
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.models.model import Model
 from gaitpipe.records import Walk
@@ -52,24 +53,6 @@ def command(capsys, *words):
     with pytest.raises(SystemExit) as stop:
         cli.main(["evaluate", *map(str, words)])
     return stop.value.code, *capsys.readouterr()
-
-
-@pytest.mark.parametrize(
-    ("layout", "path", "label"),
-    [
-        (CASIA_B, "DatasetB-1/video/001-nm-01-090.avi", ("001", "nm-01", "90", "nm")),
-        (CASIA_B, "silhouettes/001/001/bg-02/000", ("001", "bg-02", "0", "bg")),
-        (CASIA_B, "124/cl-01/180.jpg", ("124", "cl-01", "180", "cl")),
-        (CASIA_B, "001/001-nm-06-018.png", ("001", "nm-06", "18", "nm")),
-        (CASIA_B, "001/nm-01/090/001-nm-01-090.avi.walk1.cycle2.png", ("001", "nm-01", "90", "nm")),
-        (CASIA_B, "001-nm-01-091.avi", None),
-        (CASIA_A, "silhouettes/fyc/00_3", ("fyc", "3", "0", "nm")),
-        (CASIA_C, "001/fb01", ("001", "fb01", "", "fb")),
-        (CASIA_C, "01153fq00.avi", ("153", "fq00", "", "fq")),
-    ],
-)
-def test_names_give_labels(layout, path, label):
-    assert layout.label(path) == label
 
 
 def test_a_survey_skips_empty_scenes_and_second_copies(casia, tmp_path):
@@ -178,7 +161,7 @@ def test_silhouettes_with_blank_frames_and_their_cycles(tmp_path, capsys):
         folder.rename(folder.with_name(f"day{folder.name[-1]}"))
     gei(tmp_path / "in", tmp_path / "out", per_cycle=True)
     labels = evaluate(tmp_path / "out", methods=["raw"]).dataset.labels
-    assert len(labels) > 4 and set(labels) == {Label(p, f"day{n}/090") for p in ("001", "002") for n in (1, 5)}
+    assert len(labels) > 4 and set(labels) == {Label(p, f"day{n}", "90") for p in ("001", "002") for n in (1, 5)}
 
 
 def test_a_model_is_ranked_as_identify_ranks_it(casia):

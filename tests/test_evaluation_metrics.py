@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta
 
 from gaitpipe.config import DEFAULTS, changed, load_settings
-from gaitpipe.datasets.layouts import CASIA_B, TREE, Label, Survey
+from gaitpipe.datasets.layouts import CASIA_B, PEOPLE, Label
 from gaitpipe.errors import SettingsError
 from gaitpipe.evaluation import metrics
 from gaitpipe.evaluation.dataset import Dataset
@@ -20,6 +20,7 @@ from gaitpipe.evaluation.metrics import equal_error_rate, interval, true_match_r
 from gaitpipe.evaluation.paper import published
 from gaitpipe.evaluation.protocols import split
 from gaitpipe.evaluation.scoring import score
+from gaitpipe.evaluation.survey import Survey
 from gaitpipe.evaluation.tables import paper_table
 
 RAW = Method("raw", lambda geis, people: Fitted(flattened), trained=False)
@@ -117,14 +118,14 @@ def test_leave_one_out_keeps_a_recording_on_one_side(cycles):
     """Each recording's cycles are alike and far from all else, so a probe is right only if one of them leaks."""
     counts = [[2, 2], *cycles]
     labels = [Label(f"p{p}", f"r{r}") for p, row in enumerate(counts) for r, n in enumerate(row) for _ in range(n)]
-    made = split(labels, sorted({label.person for label in labels}), TREE, DEFAULTS.evaluation)
+    made = split(labels, sorted({label.person for label in labels}), PEOPLE, DEFAULTS.evaluation)
     probed = [row for fold in made.folds for row in fold.trials[0].probes]
     assert sorted(probed) == [row for row, label in enumerate(labels) if len(counts[int(label.person[1:])]) > 1]
     for fold in made.folds:
         assert not {labels[row] for row in fold.training} & {labels[row] for row in fold.trials[0].probes}
     points = np.eye(50)[[sorted(set(labels)).index(label) for label in labels]][:, None] * 10.0
     decoy = [Label("z", "only")]  # at the origin, and so nearer than any other recording
-    made = split(labels + decoy, sorted({label.person for label in labels + decoy}), TREE, DEFAULTS.evaluation)
+    made = split(labels + decoy, sorted({label.person for label in labels + decoy}), PEOPLE, DEFAULTS.evaluation)
     assert score(RAW, np.r_[points, 0 * points[:1]], made, DEFAULTS).results[0].main.rank1 == 0
 
 
@@ -147,7 +148,7 @@ def test_a_method_that_tells_nobody_apart_scores_nothing():
 )
 def test_an_impossible_split_is_named(values, message):
     with pytest.raises(SettingsError, match=message):
-        split([Label(name, "once") for name in "abcd"], "abcd", TREE, choose(**values).evaluation)
+        split([Label(name, "once") for name in "abcd"], "abcd", PEOPLE, choose(**values).evaluation)
 
 
 distances = st.lists(st.integers(0, 30), min_size=1, max_size=40).map(lambda values: np.sort(np.float32(values)))

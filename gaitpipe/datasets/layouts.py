@@ -1,57 +1,74 @@
-"""Telling from its paths which data set a folder holds, and whose walk each input is."""
+"""How data sets name their files: from an input's path to its person, sequence and view.
 
-import os
+Paths here are below the data set's folder, with forward slashes. Nothing is read from disk.
+"""
+
+import math
 import re
-from collections.abc import Callable, Sequence
-from itertools import product
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import find_inputs
-from gaitpipe.datasets.manifest import read_manifest
-from gaitpipe.errors import InputError
-from gaitpipe.sources.inputs import Input, Unreadable
+from gaitpipe.errors import InputError, SettingsError
 
 
 class Label(NamedTuple):
-    """Inputs with one person and `sequence` are one recording: its cycles, or its views from several cameras."""
+    """Inputs with one person and `sequence` are one recording: its walks, or its views from several cameras.
+
+    `sequence` and `view` are spelt as in the path, and are empty where the layout has none.
+    """
 
     person: str
-    sequence: str
+    sequence: str = ""
     view: str = ""
     condition: str = "all"
 
 
 class Layout(NamedTuple):
-    """A data set's naming, and the sequences and views that each of its people should have."""
+    """`patterns` are regular expressions with the groups person, sequence and view. The first that fits counts.
+
+    A published data set also has the `sequences` and `views` of each person, the sequences that are its `gallery`,
+    and perhaps a rule for whom its protocol `trains_on`.
+    """
 
     name: str
-    patterns: tuple[str, ...] = ()
+    patterns: tuple[str, ...]
     sequences: tuple[str, ...] = ()
     gallery: tuple[str, ...] = ()
-    views: tuple[str, ...] = ("",)
+    views: tuple[str, ...] = ()
     condition: Callable[[str], str] = lambda sequence: "all"
+    trains_on: Callable[[str], bool] | None = None
 
     def label(self, path: str) -> Label | None:
+        """None if the path does not fit. A GEI that `gei` wrote has the label of the recording that it is named for."""
+        path = _WALK_SUFFIX.sub("", path)
         for pattern in self.patterns:
-            if found := re.search(pattern, path):
-                sequence, view = found["sequence"], found.groupdict().get("view", "")
-                view = view and str(int(view))
-                if sequence in self.sequences and view in self.views:
-                    return Label(found["person"], sequence, view, self.condition(sequence))
+            for text in (_SUFFIX.sub("", path), path):
+                if found := re.search(pattern, text):
+                    person, sequence, view = (found.groupdict().get(name) or "" for name in _FIELDS)
+                    hidden = any(name.startswith(".") for name in (person, sequence, view))
+                    return None if hidden else Label(person, sequence, view, self.condition(sequence))
         return None
 
 
-_NORMAL = tuple(f"nm-0{number}" for number in range(1, 7))
+# A sequence takes what the others leave, so that 001-nm-01-090 has the sequence nm-01.
+_FIELDS = {"person": "[^/]+?", "sequence": "[^/]+", "view": "[^/]+?"}
+_SUFFIX = re.compile(r"(?<=[^/])\.[A-Za-z0-9]{1,5}\Z")
+_WALK_SUFFIX = re.compile(r"\.walk\d+(\.cycle\d+)?(\.png)?\Z")
+
+
+def _view_group(angles: Sequence[int], digits: int = 3) -> str:
+    return f"(?P<view>{'|'.join(f'{angle:0{digits}d}' for angle in angles)})"
+
+
+_CASIA_B_ANGLES = range(0, 181, 18)
+_CASIA_B_NORMAL = tuple(f"nm-0{number}" for number in range(1, 7))
+_CASIA_B_SEQUENCE = "(?P<sequence>nm-0[1-6]|(?:bg|cl)-0[12]|bkgrd)"
 CASIA_B = Layout(
     "CASIA-B",
-    (r"(?:^|/)(?P<person>[^/]+?)[-/_](?P<sequence>(?:nm|bg|cl)-0\d)[-/_](?P<view>\d{3})(?!\d)",),
-    (*_NORMAL, "bg-01", "bg-02", "cl-01", "cl-02"),
-    _NORMAL[:4],
-    tuple(map(str, range(0, 181, 18))),
+    (rf"(?:^|/)(?P<person>[^/]+?)[-/_]{_CASIA_B_SEQUENCE}[-/_]{_view_group(_CASIA_B_ANGLES)}(?!\d)",),
+    (*_CASIA_B_NORMAL, "bg-01", "bg-02", "cl-01", "cl-02"),
+    _CASIA_B_NORMAL[:4],
+    tuple(map(str, _CASIA_B_ANGLES)),
     lambda sequence: sequence[:2],
 )
 CASIA_A = Layout(
@@ -65,94 +82,105 @@ CASIA_A = Layout(
 CASIA_C = Layout(
     "CASIA-C",
     (
-        r"(?:^|/)01(?P<person>\d{3})(?P<sequence>f[nqsb]0\d)(?!\d)",
-        r"(?:^|/)(?P<person>[^/]+?)[-/_](?P<sequence>f[nqsb]0\d)(?!\d)",
+        r"(?:^|/)01(?P<person>\d{3})(?P<sequence>fn0[0-3]|f[qsb]0[01])(?!\d)",
+        r"(?:^|/)(?P<person>[^/]+?)[-/_](?P<sequence>fn0[0-3]|f[qsb]0[01])(?!\d)",
     ),
     ("fn00", "fn01", "fn02", "fn03", "fq00", "fq01", "fs00", "fs01", "fb00", "fb01"),
     ("fn00", "fn01"),
     condition=lambda sequence: sequence[:2],
 )
-TREE = Layout("a folder for each person")
+_OU_MVLP_ANGLES = (*range(0, 91, 15), *range(180, 271, 15))
+OU_MVLP = Layout(
+    "OU-MVLP",
+    (
+        rf"(?:^|/)(?:Silhouette_)?{_view_group(_OU_MVLP_ANGLES)}-(?P<sequence>0[01])/(?P<person>\d{{5}})(?!\d)",
+        rf"(?:^|/)(?P<person>\d{{5}})/(?P<sequence>0[01])/{_view_group(_OU_MVLP_ANGLES)}(?!\d)",  # as OpenGait has it
+    ),
+    ("00", "01"),
+    ("01",),
+    tuple(map(str, _OU_MVLP_ANGLES)),
+    lambda sequence: "nm",
+    lambda person: int(person) % 2 == 1 and person != "10307",  # 5,153 people train and 5,154 are tested
+)
+DATA_SETS = (CASIA_B, CASIA_A, CASIA_C, OU_MVLP)
 
-_EMPTY_SCENE = re.compile(r"bkgrd")
-_GEI_FOLDER = re.compile(r"(?:nm|bg|cl)-0\d$")
-_WALK_SUFFIX = re.compile(r"\.walk\d+(\.cycle\d+)?(\.png)?$")
-_KINDS = ("gei", "silhouettes", "footage")
+# The last folder may hold the input as a file of its own, as OpenGait's 090/090.pkl.
+SEQUENCES_AND_VIEWS = Layout(
+    "<person>/<sequence>/<view>", (r"^(?P<person>[^/]+)/(?P<sequence>[^/]+)/(?P<view>[^/]+)(?:/[^/]+)?\Z",)
+)
+VIEWS_AND_SEQUENCES = Layout(
+    "<person>/<view>/<sequence>", (r"^(?P<person>[^/]+)/(?P<view>[^/]+)/(?P<sequence>[^/]+)\Z",)
+)
+PEOPLE = Layout("a folder for each person", (r"^(?P<person>[^/]+)/(?P<sequence>.+)\Z",))
 
-
-class Survey(NamedTuple):
-    """A folder's labelled inputs, none of them read yet. `strays` have names that do not fit its layout."""
-
-    folder: Path
-    layout: Layout
-    inputs: list[tuple[Label, Input | Unreadable]]
-    strays: list[str]
-
-    @property
-    def people(self) -> list[str]:
-        return sorted({label.person for label, _ in self.inputs}, key=natural)
-
-    def missing(self, conditions: Sequence[str]) -> int:
-        """How many of the sequences that the layout expects are not there, counting each view."""
-        sequences = [name for name in self.layout.sequences if self.layout.condition(name) in conditions]
-        return len(set(product(self.people, sequences, self.layout.views)) - {label[:3] for label, _ in self.inputs})
-
-
-def natural(name: str) -> list[str | int]:
-    """A sort key that puts 2 before 10."""
-    return [int(part) if position % 2 else part for position, part in enumerate(re.split(r"(\d+)", name))]
-
-
-def survey(folder: str | Path, settings: Settings) -> Survey:
-    """Find and label a folder's inputs. It is a CASIA data set if most of them are named as that set's are."""
-    if not Path(folder).is_dir():
-        raise InputError(f"{folder} is not a folder; give a CASIA data set, or a folder with a folder for each person")
-    found = {path: item for path, item in _find(os.fspath(folder), settings).items() if not _EMPTY_SCENE.search(path)}
-    for layout in (CASIA_B, CASIA_A, CASIA_C):
-        labels = {path: layout.label(path) for path in found}
-        if 2 * sum(map(bool, labels.values())) > len(found):
-            break
-    else:
-        layout, labels = TREE, _tree_labels(folder, list(found))
-    inputs = [(label, found[path]) for path, label in labels.items() if label]
-    if not inputs:
-        causes = (item.reason for item in found.values() if isinstance(item, Unreadable))
-        advice = "unpack its archives" if any(Path(folder).glob("*.tar*")) else "give each person a folder"
-        raise InputError(f"{folder}: {next(causes, 'no input is named for a person')}; {advice}")
-    strays = [found[path].source for path, label in labels.items() if not label]
-    return Survey(Path(folder), layout, inputs if layout is TREE else _one_copy(inputs), strays)
+_VIEW_NAME = re.compile(
+    r"(?i)(front(al)?|back|rear|side|lateral|left|right|diagonal|oblique)([-_ ]?(view|left|right))?"
+    r"|(cam|camera|view|angle|deg|azimuth)[-_ ]?(\d+|(?<=[-_ ])\w+)|\d+ ?(°|deg|degrees)"
+)
+_ANGLE = re.compile(r"(?:\D*[-_ ])?(\d{1,3})(?:[-_]\w+)?")
+_MIN_ANGLE_STEP = 9  # degrees; numbers that lie closer together count takes or people
 
 
-def _find(folder: str, settings: Settings) -> dict[str, Input | Unreadable]:
-    """The inputs by their paths below the folder. Images directly in a CASIA-B sequence's folder can only be GEIs."""
-    as_gei = replace(settings, input=replace(settings.input, kind="gei"))
-    found = {}
-    for first in find_inputs([folder], settings):
-        again = settings.input.kind is None and _GEI_FOLDER.search(first.source) and Path(first.source).is_dir()
-        for item in find_inputs([first.source], as_gei) if again else [first]:
-            found[item.source.removeprefix(folder).replace(os.sep, "/").lstrip("/")] = item
-    return found
+def layout_named(text: str) -> Layout:
+    """A data set by its name, such as "casia-b", or a pattern for the end of a path: "{person}-{sequence}-{view}"."""
+    known = {layout.name.lower(): layout for layout in DATA_SETS}
+    if text.lower() == "casia-b":  # one's own files may be named in its manner
+        return CASIA_B._replace(patterns=CASIA_B.patterns + layout_named("{person}-{sequence}-{view}").patterns)
+    if text.lower() in known:
+        return known[text.lower()]
+    parts, seen = [], set()
+    for position, token in enumerate(re.split(r"(\{[^{}]*\}|<[^<>]*>|\*)", text)):
+        if position % 2 == 0:
+            parts.append(re.escape(token))
+        elif token == "*":
+            parts.append("[^/]*?")
+        elif (name := token[1:-1]) in _FIELDS and name not in seen:
+            seen.add(name)
+            parts.append(f"(?P<{name}>{_FIELDS[name]})")
+        else:
+            raise SettingsError(f"the layout may hold {{person}}, {{sequence}} and {{view}} once each, not {token}")
+    if "person" not in seen:
+        raise SettingsError(
+            f'the layout {text} has no {{person}}; try "{{person}}-{{sequence}}-{{view}}", or one of {", ".join(known)}'
+        )
+    return Layout(text, (f"(?:^|/){''.join(parts)}\\Z",))
 
 
-def _tree_labels(folder: str | Path, paths: list[str]) -> dict[str, Label | None]:
-    """The first folder is the person. Files that `gei` made of one recording share its name, or their sequence."""
-    listed = {row.file: row for row in read_manifest(folder) or ()}
-    labels: dict[str, Label | None] = {}
-    for path in paths:
-        person, _, below = path.partition("/")
-        row = listed.get(path)
-        sequence = row.sequence if row and row.sequence else _WALK_SUFFIX.sub("", below)
-        labels[path] = Label(person, sequence, row.view if row else "") if below else None
-    return labels
+def recognise_layout(paths: Sequence[str]) -> Layout:
+    """The layout that most of the paths fit. Raises InputError where the folders that would be people are views."""
+    sample = paths[:: 1 + len(paths) // 2000]
+
+    def labels(layout: Layout) -> list[Label]:
+        fitting = list(filter(None, map(layout.label, sample)))
+        return fitting if 2 * len(fitting) > len(sample) else []
+
+    for layout in DATA_SETS:
+        if labels(layout):
+            return layout
+    if len(people := {label.person for label in labels(PEOPLE)}) > 1 and _are_views(people):
+        raise InputError(
+            f"the folders {', '.join(sorted(people)[:3])} look like views, not people; say where each path names "
+            'its person, as in --layout "{view}/{person}/{sequence}"'
+        )
+    for layout in (SEQUENCES_AND_VIEWS, VIEWS_AND_SEQUENCES):
+        if _are_views({label.view for label in labels(layout)}):
+            return layout
+    # Cameras may have any names. Unlike those of takes, they are not numbered, and nearly every sequence has them.
+    found = labels(SEQUENCES_AND_VIEWS)
+    views, recordings = {label.view for label in found}, {label[:2] for label in found}
+    recurring = len(views) > 1 and len(recordings) > 2 and len(set(found)) > 0.75 * len(views) * len(recordings)
+    return SEQUENCES_AND_VIEWS if recurring and not re.search(r"\d", "".join(views)) else PEOPLE
 
 
-def _one_copy(inputs: list[tuple[Label, Input | Unreadable]]) -> list[tuple[Label, Input | Unreadable]]:
-    """Where a walk is there both as video and as silhouettes or a GEI, keep the form that has come furthest."""
+def _are_views(names: Collection[str]) -> bool:
+    """Whether all are words for views, or angles at even steps of which one is a right angle."""
+    if all(map(_VIEW_NAME.fullmatch, names)):
+        return bool(names)
+    angles = [int(found[1]) for found in map(_ANGLE.fullmatch, names) if found]
+    stepped = len(angles) == len(names) and max(angles) <= 360 and math.gcd(360, *angles) >= _MIN_ANGLE_STEP
+    return stepped and any(angle % 90 == 0 for angle in angles)
 
-    def rank(item: Input | Unreadable) -> int:
-        return _KINDS.index(item.kind) if isinstance(item, Input) else len(_KINDS)
 
-    best: dict[Label, int] = {}
-    for label, item in inputs:
-        best[label] = min(best.get(label, len(_KINDS)), rank(item))
-    return [(label, item) for label, item in inputs if rank(item) == best[label]]
+def plain_view(view: str) -> str:
+    """A view as figures name it: 090 is 90."""
+    return str(int(view)) if view.isdecimal() else view

@@ -10,8 +10,9 @@ import numpy as np
 
 from gaitpipe.config import Settings
 from gaitpipe.datasets.cache import forget_others, gather_geis, open_cache
-from gaitpipe.datasets.layouts import TREE, Label, Survey
+from gaitpipe.datasets.layouts import Label
 from gaitpipe.errors import InputError
+from gaitpipe.evaluation.survey import Survey
 from gaitpipe.records import Image
 from gaitpipe.runner.workers import Advance
 
@@ -68,7 +69,7 @@ def read_dataset(
     for (label, item), got in zip(wanted, gathered, strict=True):
         if got.reason:
             unused.append(Unused(item.source, got.reason, got.failed))
-        for gei in got.geis if survey.layout is TREE else got.geis[:1]:
+        for gei in got.geis[:1] if survey.layout.sequences else got.geis:
             key = label.person, hashlib.sha256(gei).digest()  # a file that was saved twice would match itself
             copies += key in samples
             samples.setdefault(key, (label, gei))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from gaitpipe.config import DEFAULTS, Settings, changed
 from gaitpipe.datasets.cache import default_cache
-from gaitpipe.datasets.layouts import survey
 from gaitpipe.errors import ModelError
 from gaitpipe.evaluation.dataset import Dataset, read_dataset
 from gaitpipe.evaluation.methods import method_named, ready_made
 from gaitpipe.evaluation.paper import Published, published
 from gaitpipe.evaluation.protocols import Split, conditions_needed, split
 from gaitpipe.evaluation.scoring import Result, Scored, score
+from gaitpipe.evaluation.survey import survey
 from gaitpipe.models.model import Model
 from gaitpipe.progress import Progress, no_progress
 

@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from natsort import natsorted
 
-from gaitpipe.datasets.layouts import Label, natural
+from gaitpipe.datasets.layouts import Label
 from gaitpipe.evaluation.scoring import Result
 from gaitpipe.evaluation.tables import angle
 from gaitpipe.models.features import Vectors
@@ -54,8 +55,8 @@ def curves(results: Sequence[Result]) -> Figure:
 
 def scatter(points: Mapping[str, Vectors], labels: Sequence[Label]) -> Figure:
     """A panel for each projection of the same samples, coloured by person and, where there are views, by view."""
-    people = sorted({label.person for label in labels}, key=natural)
-    views = sorted({label.view for label in labels}, key=natural)
+    people = natsorted({label.person for label in labels})
+    views = natsorted({label.view for label in labels})
     figure = Figure((10.5, 7.6 if len(views) > 1 else 4), layout="constrained")
     grid = figure.subplots(1 + (len(views) > 1), len(points), squeeze=False)
     for row, (title, names) in zip(grid, (("Person", people), ("View", views)), strict=False):

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from natsort import natsorted
 from numpy.typing import NDArray
 
 from gaitpipe.config import EvaluationSettings
-from gaitpipe.datasets.layouts import CASIA_B, TREE, Label, Layout, natural
+from gaitpipe.datasets.layouts import CASIA_B, Label, Layout
 from gaitpipe.errors import SettingsError
 
 Rows = NDArray[np.intp]
@@ -72,7 +73,7 @@ def split(labels: Sequence[Label], everyone: Sequence[str], layout: Layout, sett
         recordings = people * (order.max(initial=0) + 1) + order
         return _checked(Split(folds, people, np.full(len(labels), ""), conditions, recordings), settings)
 
-    enrolled = 2 * order < counts if layout is TREE else np.isin(sequences, layout.gallery)
+    enrolled = 2 * order < counts if not layout.gallery else np.isin(sequences, layout.gallery)
     normal, tested = np.isin(conditions, NORMAL), people >= (taught or 0)
     training = np.flatnonzero(enrolled if taught is None else normal & ~tested)
     if settings.protocol == "side-gallery":
@@ -84,7 +85,7 @@ def split(labels: Sequence[Label], everyone: Sequence[str], layout: Layout, sett
         probes = np.flatnonzero(tested & ~enrolled)
         trials = [
             Trial(view, np.flatnonzero(tested & enrolled & (views == view)), probes)
-            for view in sorted(set(views.tolist()), key=natural)
+            for view in natsorted(set(views.tolist()))
         ]
     return _checked(Split([Fold(training, trials)], people, views, conditions, None, taught), settings)
 
@@ -94,7 +95,7 @@ def _recording_order(labels: Sequence[Label]) -> tuple[Rows, Rows]:
     recordings: defaultdict[str, set[str]] = defaultdict(set)
     for label in labels:
         recordings[label.person].add(label.sequence)
-    order = {p: {name: n for n, name in enumerate(sorted(names, key=natural))} for p, names in recordings.items()}
+    order = {p: {name: n for n, name in enumerate(natsorted(names))} for p, names in recordings.items()}
     return (
         np.array([order[label.person][label.sequence] for label in labels], np.intp),
         np.array([len(order[label.person]) for label in labels], np.intp),

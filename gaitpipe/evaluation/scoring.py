@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from natsort import natsorted
 
 from gaitpipe.config import Settings
-from gaitpipe.datasets.layouts import natural
 from gaitpipe.evaluation.decisions import Answer, Decisions, decide, tally
 from gaitpipe.evaluation.methods import Method, fit_on
 from gaitpipe.evaluation.metrics import Figures, Outcomes, figures, impostor_share, run_trial
@@ -103,9 +103,9 @@ def _result(method: str, outcomes: list[Outcomes], split: Split, settings: Setti
     cells: defaultdict[tuple[str, str], list[Outcomes]] = defaultdict(list)
     for outcome in outcomes:
         cells[outcome.gallery_view, outcome.probe_view].append(outcome)
-    rows, columns = (sorted({cell[axis] for cell in cells}, key=natural) for axis in (0, 1))
+    rows, columns = (natsorted({cell[axis] for cell in cells}) for axis in (0, 1))
     if settings.evaluation.protocol != "side-gallery":
-        rows = columns = sorted(set(split.views.tolist()), key=natural)
+        rows = columns = natsorted(set(split.views.tolist()))
     rank1 = {cell: 100 * float(np.mean(np.concatenate([o.ranks for o in cells[cell]]) == 1)) for cell in cells}
     scopes = {
         "cross_view": [cells[row, column] for row, column in cells if row != column],
