@@ -1,0 +1,36 @@
+"""A person's mask in the picture, from the network's logits."""
+
+import cv2
+import numpy as np
+
+from gaitpipe.records import Box, Frame, Image
+from gaitpipe.stages.segmentation.person.network import CROP_PIXELS, Pose
+
+
+def body_mask(pose: Pose, frame: Frame) -> tuple[Box, Image] | None:
+    """The tight box and the 0 or 255 mask of the person, if any of them is in the picture."""
+    body = cv2.compare(pose.logits, 0, cv2.CMP_GT)
+    return _in_picture(_main_pieces(body), pose, frame)
+
+
+def _main_pieces(body: Image) -> Image:
+    """Without the specks that the network leaves on the background."""
+    outlines = cv2.findContours(body, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    areas = [cv2.contourArea(outline) for outline in outlines]
+    specks = [outline for outline, area in zip(outlines, areas, strict=True) if area < 0.04 * max(areas)]
+    return cv2.drawContours(body, specks, -1, (0,), cv2.FILLED)
+
+
+def _in_picture(body: Image, pose: Pose, frame: Frame) -> tuple[Box, Image] | None:
+    x, y, width, height = cv2.boundingRect(body)
+    to_picture = pose.crop.to_picture(CROP_PIXELS)
+    corners = np.array([[x - 1, y - 1, 1], [x + width + 2, y + height + 2, 1]]) @ to_picture.T
+    left, top, right, bottom = corners.clip(0, frame.picture.luma.shape[::-1]).astype(int).ravel().tolist()
+    if right <= left or bottom <= top:
+        return None
+    to_picture[:, 2] -= left, top
+    mask = cv2.warpAffine(cv2.GaussianBlur(body, (3, 3), 0), to_picture, (right - left, bottom - top))
+    mask = cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1]
+    x, y, width, height = cv2.boundingRect(mask)
+    box = left + x, top + y, left + x + width, top + y + height
+    return (box, mask[y : y + height, x : x + width]) if width else None
