@@ -11,6 +11,7 @@ from gaitpipe.records import Frame
 BUILT_IN = {
     "auto": "gaitpipe.stages.segmentation.background:subtract_background",
     "background": "gaitpipe.stages.segmentation.background:subtract_background",
+    "person": "gaitpipe.stages.segmentation.person.segmenter:find_people",
 }
 
 

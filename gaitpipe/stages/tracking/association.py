@@ -21,11 +21,12 @@ def track(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
     """Set each silhouette's `track` and list the open `tracks`.
 
     A track's masks are repaired as by `repair_masks`, since the repaired box says better where the walker is.
+    Silhouettes that their segmenter has numbered pass as they are.
     """
     tracks: list[Track] = []
     numbers = count(1)
     for frame in frames:
-        if not tracks and not frame.silhouettes:
+        if not tracks and all(body.track is not None for body in frame.silhouettes):
             yield frame
             continue
         now = frame.seconds

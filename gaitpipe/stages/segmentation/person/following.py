@@ -8,9 +8,9 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from gaitpipe import flaws
 from gaitpipe.config import Settings
-from gaitpipe.records import Box, Frame, Patch, Picture
+from gaitpipe.flaws import Flaw
+from gaitpipe.records import LOST_SECONDS, Box, Frame, Patch, Picture
 from gaitpipe.stages.segmentation.person.masks import body_mask
 from gaitpipe.stages.segmentation.person.network import (
     ANKLES,
@@ -29,8 +29,7 @@ from gaitpipe.stages.segmentation.person.seeding import Seeder
 MAX_PEOPLE = 12
 MIN_PRESENCE = 0.5
 MIN_NEWCOMER_PRESENCE = 0.9
-LOST_SECONDS = 0.6  # unseen for this long, a person is gone
-COVERED_SECONDS = 1.5  # the same behind someone else
+COVERED_SECONDS = 1.5  # unseen behind someone else for this long, a person is gone
 PATH_SECONDS = 0.5
 STILL_SECONDS = 1.0  # with legs that keep within STILL_HEIGHTS for this long, a person is not walking
 STILL_HEIGHTS = 0.05
@@ -127,7 +126,7 @@ class Follower:
         for person in merged:
             person.accounted_for = now
         return [
-            Patch(patch.xyxy, patch.mask, patch.landmarks, patch.track, flaws.MERGED) if person in merged else patch
+            Patch(patch.xyxy, patch.mask, patch.landmarks, patch.track, Flaw.MERGED) if person in merged else patch
             for person, patch in patches.items()
         ]
 
