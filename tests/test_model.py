@@ -77,12 +77,6 @@ def test_an_embedding_does_not_depend_on_its_batch():
     assert MODEL.embed(geis[:0]).shape == (0, MODEL.embed(geis[:1]).shape[1])
 
 
-@pytest.mark.parametrize("geis", [np.zeros((1, 128, 88)), np.zeros((1, 64, 64), "u1")])
-def test_other_arrays_are_refused(geis):
-    with pytest.raises(ValueError, match=r"uint8 of \(n, 128, 88\)"):
-        MODEL.embed(geis)
-
-
 def test_the_training_set_is_seeded_and_holds_nobody_from_the_samples():
     assert np.array_equal(training_geis(3)[0], training_geis(3)[0])
     assert max(SEEDS.values()) < FIRST_SEED

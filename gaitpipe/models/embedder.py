@@ -71,7 +71,7 @@ class PixelEmbedder(NamedTuple):
         return embeddings
 
     def views(self, embeddings: Vectors) -> Vectors:
-        return np.zeros(len(embeddings), np.float32)
+        return np.zeros(embeddings.shape[:-1], np.float32)
 
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         return euclidean(probes, enrolled)

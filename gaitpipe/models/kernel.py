@@ -75,10 +75,10 @@ class KernelEmbedder(NamedTuple):
         return on_sphere(*self.project(walks, EMBEDDING_SIZE), self.discriminability, self.doubling_degrees)
 
     def vectors(self, embeddings: Vectors) -> Vectors:
-        return embeddings[:, :-1]
+        return embeddings[..., :-1]
 
     def views(self, embeddings: Vectors) -> Vectors:
-        return embeddings[:, -1] * np.float32(self.doubling_degrees)
+        return embeddings[..., -1] * np.float32(self.doubling_degrees)
 
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         return across_views(probes, enrolled)

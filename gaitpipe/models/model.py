@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,15 +10,16 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
-from gaitpipe.files import written_whole
+from gaitpipe.files import OutputFile
 from gaitpipe.models.calibration import Calibration
 from gaitpipe.models.embedder import Arrays, Embedder, PixelEmbedder, checked
 from gaitpipe.models.features import COLUMNS, ROWS, Vectors
 from gaitpipe.models.kernel import KernelEmbedder
-from gaitpipe.records import Image, Walk
+from gaitpipe.records import Walk
 
 FORMAT = 2
 BUILTIN_PATH = Path(__file__).with_name("builtin.npz")
@@ -30,24 +32,33 @@ class Header(msgspec.Struct, frozen=True):
     method: Method
     people: tuple[str, ...] | None
     calibration: Calibration
+    walk_digests: tuple[bytes, ...] = ()
 
 
 class Model:
     """Turns walks into embeddings, whose `distances` say how unlike two walkers are.
 
     `people` are those it was trained on: nobody for the built-in model, and None where a file of format 1 cannot say.
+    `walk_digests` holds the `walk_digest` of each walk that it was trained on, which tells them under any name.
     A model is always read from its bytes, so a saved one gives the same answers.
     """
 
     def __init__(self, data: bytes, header: Header, embedder: Embedder) -> None:
         self._data, self._header, self.embedder = data, header, embedder
         self.method, self.people, self.calibration = header.method, header.people, header.calibration
+        self.walk_digests = frozenset(header.walk_digests)
 
     @classmethod
-    def assemble(cls, embedder: Embedder, calibration: Calibration, people: Iterable[str] | None = ()) -> Self:
+    def assemble(
+        cls,
+        embedder: Embedder,
+        calibration: Calibration,
+        people: Iterable[str] = (),
+        walk_digests: Iterable[bytes] = (),
+    ) -> Self:
         """A model from its fitted parts."""
         method: Method = "dlda" if isinstance(embedder, PixelEmbedder) else "default"
-        header = Header(method, None if people is None else tuple(sorted(set(people))), calibration)
+        header = Header(method, tuple(sorted(set(people))), calibration, tuple(sorted(walk_digests)))
         text = np.frombuffer(msgspec.json.encode(header, enc_hook=np.generic.item), np.uint8)
         arrays: dict[str, Any] = {"format": FORMAT, "header": text, **embedder.to_arrays()}
         np.savez(file := io.BytesIO(), **arrays)
@@ -55,7 +66,7 @@ class Model:
 
     def with_people(self, people: Iterable[str]) -> Self:
         """The same model, for people who now have these names."""
-        return self.assemble(self.embedder, self.calibration, people)
+        return self.assemble(self.embedder, self.calibration, people, self.walk_digests)
 
     @classmethod
     @cache
@@ -66,7 +77,7 @@ class Model:
         return model
 
     @classmethod
-    def load(cls, path: str | Path) -> Self:
+    def load(cls, path: str | os.PathLike[str]) -> Self:
         try:
             with Path(path).open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
@@ -95,11 +106,9 @@ class Model:
     def to_bytes(self) -> bytes:
         return self._data
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write the file, readable by its owner alone: a model holds statistics of the people it was trained on."""
-        with written_whole(Path(path)) as partial:
-            partial.touch(0o600)
-            partial.write_bytes(self._data)
+        OutputFile(path, "model", ()).write(self._data)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -115,9 +124,13 @@ class Model:
         """(n, size). Walks with keyframes and walks with only a GEI can be compared with each other."""
         return self.embedder.embed_walks(walks)
 
-    def embed(self, geis: Image) -> Vectors:
-        """uint8 GEIs of (n, 128, 88) as (n, size)."""
-        return self.embed_walks([Walk(gei) for gei in geis])
+    def embed(self, geis: ArrayLike) -> Vectors:
+        """Many GEIs as (n, size), or one as (size,). They may be of any usual size, and bytes or floats."""
+        from gaitpipe.models.geis import as_geis  # whose imports would slow the start of every command
+
+        if isinstance(geis, np.ndarray) and geis.ndim == 2:
+            return self.embed(geis[None])[0]
+        return self.embed_walks([Walk(gei) for gei in as_geis(geis)])
 
     def vectors(self, embeddings: Vectors) -> Vectors:
         """Embeddings without their view, for plain neighbours. Those of the `default` method have length 1."""
@@ -129,7 +142,11 @@ class Model:
 
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         """The (p, n) distances between embeddings of (p, size) and of (n, size)."""
-        return self.embedder.distances(probes, enrolled)
+        return self.embedder.distances(np.atleast_2d(probes), np.atleast_2d(enrolled))
+
+
+def walk_digest(walk: Walk) -> bytes:
+    return hashlib.blake2b(walk.gei.tobytes(), digest_size=16).digest()
 
 
 def _read_format2(arrays: Arrays) -> tuple[Header, Arrays]:

@@ -14,7 +14,7 @@ from gaitpipe.models.embedder import PixelEmbedder
 from gaitpipe.models.features import Vectors, halved
 from gaitpipe.models.kernel import KernelEmbedder
 from gaitpipe.models.metric import across_views, euclidean, on_sphere
-from gaitpipe.models.model import Model
+from gaitpipe.models.model import Model, walk_digest
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image, Walk
 
 Labels = NDArray[np.intp]
@@ -56,9 +56,10 @@ def fit_model(walks: Sequence[Walk] | Image, people: Sequence[str], method: Meth
         raise ModelError("training needs two or more walks of some people, and has one of each")
     walks = [walk if isinstance(walk, Walk) else Walk(walk) for walk in walks]
     try:
-        return Model.assemble(*(_fit_paper if method == "dlda" else _fit_default)(walks, labels), names.tolist())
+        embedder, calibration = (_fit_paper if method == "dlda" else _fit_default)(walks, labels)
     except NoSpreadError as error:
         raise ModelError(f"these walks cannot be trained on, as {error}") from error
+    return Model.assemble(embedder, calibration, names.tolist(), map(walk_digest, walks))
 
 
 def fit_paper_dlda(geis: Image, people: ArrayLike) -> PixelEmbedder:

@@ -31,9 +31,13 @@ _SIX_GREYS = (np.rint(np.arange(256) / 51) * 51).astype(np.uint8)  # which pack 
 
 
 def average(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
-    """Set each cycle's `gei`, and add the walks that are `growing` and the `walks` that have ended."""
+    """Set each cycle's `gei`, and add the walks that are `growing` and the `walks` that have ended.
+
+    Passes that have had no `Ending` when the frames end become walks in a `closing` record.
+    """
     passes: dict[int, _Pass] = {}
     boxes = RecentBoxes()
+    frame = None
     for frame in frames:
         boxes.update(frame)
         if not frame.cycles and not frame.endings:
@@ -55,6 +59,8 @@ def average(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
                     walks.append(boxes.added_to(ended.finish(event)))
         so_far = tuple(unfinished.walk() for unfinished in growing.values())
         yield replace(frame, cycles=tuple(cycles), growing=so_far, walks=tuple(walks))
+    if frame is not None and passes:
+        yield replace(frame.closed(), walks=tuple(boxes.added_to(rest.walk()) for rest in passes.values()))
 
 
 def cycle_energy(cycle: Cycle) -> NDArray[np.float32]:
