@@ -40,6 +40,7 @@ from .records import Picture as Picture
 from .records import Silhouette as Silhouette
 from .records import Walk as Walk
 from .simulation.samples import sample_folder as sample_folder
+from .sources.inputs import from_arrays as from_arrays
 from .sources.video import read_video as read_video
 from .stages.alignment import align as align
 from .stages.cycles.detection import detect_cycles as detect_cycles

@@ -6,14 +6,16 @@ import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from video_files import pattern
+from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.sources.images import align_gei, read_gei, read_image, read_mask, recognise
+from gaitpipe.sources.pictures import picture_from_bgr
 from gaitpipe.sources.sequences import number_frames, read_sequence
+from gaitpipe.sources.video import read_video
 
 GEI = align_gei(simulate_gei(Person.seeded(1)).astype(np.float32))
 MASK = np.pad((GEI > 127).astype(np.uint8) * 255, ((9, 20), (40, 51)))
@@ -74,12 +76,30 @@ def test_what_is_no_gei_is_refused(image, words, tmp_path):
         read_gei(saved(tmp_path / "a.png", image))
 
 
-def test_frames_are_upright_and_eight_bit(tmp_path):
+def test_frames_are_upright(tmp_path):
     exif = PIL.Image.Exif()
     exif[0x0112] = 6  # turn clockwise
     PIL.Image.fromarray(np.rot90(pattern(0)[..., ::-1])).save(tmp_path / "a.png", exif=exif)
     assert np.array_equal(read_image(tmp_path / "a.png"), pattern(0))
-    assert np.array_equal(read_image(saved(tmp_path / "b.png", GEI.astype(np.uint16) * 257)), GEI)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize(("suffix", "channels"), [(".png", 0), (".png", slice(3)), (".tif", 0), (".tif", slice(3))])
+def test_any_depth_in_sixteen_bits_gives_the_same_frames(bits, suffix, channels, tmp_path):
+    images = [pattern(0)[..., channels] // dimming for dimming in (9, 1, 1)]  # the first is no guide to white
+    for number, image in enumerate(images):
+        saved(tmp_path / f"{number}{suffix}", np.rint(image * ((2**bits - 1) / 255)).astype(np.uint16))
+    for frame, image in zip(read_sequence(tmp_path), images, strict=True):
+        assert np.array_equal(frame.picture.luma, picture_from_bgr(image).luma)
+
+
+def test_a_heic_picture_is_named_for_what_it_is(tmp_path):
+    video = save(tmp_path / "one.mp4", [pattern(0)], "libx265").read_bytes()
+    (path := tmp_path / "IMG_0001.HEIC").write_bytes(video[:8] + b"heic" + video[12:])
+    with pytest.raises(InputError, match=r"still picture \(HEIC\)"):
+        list(read_video(path))
+    with pytest.raises(InputError, match=r"HEIC pictures.*JPEG"):
+        read_image(path)
 
 
 @given(st.sets(st.integers(0, 3000), min_size=2), st.sampled_from(["{}.png", "001-nm-090-{:03}.PNG", "f{} (1).jpg"]))

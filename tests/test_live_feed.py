@@ -12,8 +12,8 @@ from live_support import until
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError
+from gaitpipe.sources.live import LiveFrame
 from gaitpipe.sources.pictures import picture_from_bgr
-from gaitpipe.sources.shots import Shot
 from gaitpipe.web.live.feed import Feed
 from gaitpipe.web.live.newest import Newest
 from gaitpipe.web.live.sources import Source
@@ -23,7 +23,7 @@ IMPATIENT = changed(DEFAULTS, "live", stall_seconds=0.3)
 
 
 def shot(seconds):
-    return Shot(seconds, lambda settings: picture_from_bgr(GREY, settings))
+    return LiveFrame(seconds, lambda settings: picture_from_bgr(GREY, settings))
 
 
 def steady(stop):

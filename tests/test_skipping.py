@@ -21,12 +21,25 @@ from gaitpipe.sources.inputs import Input
 from gaitpipe.sources.overlap import overlapped
 from gaitpipe.sources.video import read_video
 
+
+def x264(parameters, **options):
+    return {"options": {"preset": "veryfast", "crf": "20", "x264-params": parameters, **options}}
+
+
 ENCODINGS = {
     "b-frames.mp4": {"options": {"preset": "veryfast", "crf": "20"}},
     "short-groups.mp4": {"options": {"preset": "ultrafast", "crf": "20", "g": "20"}},
     "long-groups.ts": {"options": {"preset": "ultrafast", "crf": "20", "g": "60"}},
     "mpeg4.avi": {"codec": "mpeg4", "options": {"g": "12"}, "bit_rate": 1_500_000},
     "key-frames.avi": {"codec": "mjpeg", "pix_fmt": "yuvj420p", "options": {}, "bit_rate": 3_000_000},
+    "intra-refresh.mp4": x264("intra-refresh=1:keyint=20", tune="zerolatency"),
+    "intra-refresh.ts": x264("intra-refresh=1:keyint=20", tune="zerolatency"),
+    "open-groups.mkv": x264("open-gop=1:keyint=18:scenecut=0:b-adapt=0"),
+    "open-groups.mpg": {"codec": "mpeg2video", "options": {"g": "15", "bf": "2"}, "bit_rate": 1_500_000},
+    "open-groups.mov": {
+        "codec": "libx265",
+        "options": {"preset": "ultrafast", "crf": "20", "x265-params": "log-level=none:keyint=22:pools=none"},
+    },
 }
 
 
@@ -58,6 +71,30 @@ def test_skipping_keeps_every_walk_and_changes_no_frame(video):
         assert np.abs(walk.gei - reference.gei.astype(int)).sum() < 0.08 * reference.gei.sum()
 
 
+def test_no_jump_or_seek_changes_a_picture(video):
+    every = list(read_video(video))
+    careless = SimpleNamespace(gap_seconds=0.21, empty=True, shows_nobody_new=lambda a, b: True)
+    late = list(read_video(video, changed(DEFAULTS, "input", start_seconds=9.5)))
+    assert len(late) == sum(frame.seconds >= 9.5 for frame in every)
+    for frame in [*read_video(video, demand=careless), *late]:
+        assert not frame.warnings and np.array_equal(frame.picture.luma, every[frame.index].picture.luma)
+
+
+@pytest.mark.parametrize("name", ["long-groups.ts", "mpeg4.avi"])
+def test_a_file_that_flags_every_packet_as_a_key_frame(name, tmp_path):
+    with (
+        av.open(save(tmp_path / name, [pattern(n) for n in range(90)], **ENCODINGS[name])) as source,
+        av.open(path := tmp_path / "flagged.mp4", "w") as copy,
+    ):
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda packet: packet.size, source.demux(video=0)):
+            packet.stream, packet.is_keyframe = stream, True
+            copy.mux(packet)
+    every = list(read_video(path))
+    for frame in read_video(path, demand=SimpleNamespace(gap_seconds=0.085, empty=False)):
+        assert np.array_equal(frame.picture.luma, every[frame.index].picture.luma)
+
+
 def test_frames_are_never_further_apart_than_was_asked(video):
     frames = read_video(video, demand=SimpleNamespace(gap_seconds=0.085, empty=False))
     gaps = np.diff([frame.seconds for frame in frames])
@@ -75,7 +112,7 @@ def test_an_empty_scene_is_not_decoded_in_full(name, tmp_path, monkeypatch):
 
 
 def test_reading_ahead_takes_the_same_frames_whichever_thread_is_slower(video, monkeypatch):
-    monkeypatch.setattr("gaitpipe.sources.overlap.LEAST_PIXELS", 0)
+    monkeypatch.setattr("gaitpipe.sources.overlap.MIN_PIXELS", 0)
     source = Input(video.name, video, "footage")
     hurried = list(trace(source))
     assert [time.sleep(0.001) or frame.index for frame in trace(source)] == [frame.index for frame in hurried]

@@ -39,7 +39,7 @@ class Layout(NamedTuple):
     trains_on: Callable[[str], bool] | None = None
 
     def label(self, path: str) -> Label | None:
-        """None if the path does not fit. A GEI that `gei` wrote has the label of the recording that it is named for."""
+        """None if the path does not fit. A file that `gei` wrote has the label of the recording that it is named for."""
         path = _WALK_SUFFIX.sub("", path)
         for pattern in self.patterns:
             for text in (_SUFFIX.sub("", path), path):
@@ -53,7 +53,7 @@ class Layout(NamedTuple):
 # A sequence takes what the others leave, so that 001-nm-01-090 has the sequence nm-01.
 _FIELDS = {"person": "[^/]+?", "sequence": "[^/]+", "view": "[^/]+?"}
 _SUFFIX = re.compile(r"(?<=[^/])\.[A-Za-z0-9]{1,5}\Z")
-_WALK_SUFFIX = re.compile(r"\.walk\d+(\.cycle\d+)?(\.png)?\Z")
+_WALK_SUFFIX = re.compile(r"\.walk(s|\d+(\.cycle\d+)?(\.png)?)\Z")
 
 
 def _view_group(angles: Sequence[int], digits: int = 3) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 
 from gaitpipe.errors import InputError
+from gaitpipe.sources.live import LiveFrame
 from gaitpipe.sources.pictures import picture_from_bgr
-from gaitpipe.sources.shots import Shot
 
 LINUX_DEVICES = Path("/sys/class/video4linux")
 UNLISTED_CAMERAS = 3
@@ -29,7 +29,7 @@ def list_cameras() -> dict[int, str]:
     return dict(sorted(cameras.items()))
 
 
-def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Generator[Shot]:
+def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Generator[LiveFrame]:
     """Yield shots until the camera fails, at the width and height nearest to `resolution` that it offers."""
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # each back end logs its own failure
     try:
@@ -48,6 +48,6 @@ def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Genera
             succeeded, image = capture.read()
             if not succeeded:
                 raise InputError(f"camera {index} gives no picture: it was unplugged, or another program has it")
-            yield Shot(time.perf_counter(), partial(picture_from_bgr, image))
+            yield LiveFrame(time.perf_counter(), partial(picture_from_bgr, image))
     finally:
         capture.release()

@@ -36,10 +36,10 @@ class Clock:
 
 
 class Thinner:
-    """Chooses frames so that no more than `most_fps` a second remain. From an even rate it takes every n-th."""
+    """Chooses frames so that no more than `max_fps` a second remain. From an even rate it takes every n-th."""
 
-    def __init__(self, most_fps: float) -> None:
-        self._gap = 1 / most_fps
+    def __init__(self, max_fps: float) -> None:
+        self._gap = 1 / max_fps
         self.last = -math.inf  # the time of the last frame taken
 
     def takes(self, seconds: float) -> bool:

@@ -13,7 +13,7 @@ from av.video.stream import VideoStream
 
 from gaitpipe.errors import InputError
 from gaitpipe.files import is_there
-from gaitpipe.sources.pictures import LARGEST_SIDE, check_size
+from gaitpipe.sources.pictures import MAX_SIDE, check_size
 
 # FFmpeg chooses a reader by a file's content, and those for playlists (hls, dash, concat, sdp) open whatever the file
 # names. Only readers of self-contained files are allowed, with sound files so that the error can name them.
@@ -21,9 +21,15 @@ _READERS = (
     "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,mxf,nut,ivf,rm,dv,wtv,dhav,ifv,gif,apng,yuv4mpegpipe,"
     "h261,h263,h264,hevc,vvc,av1,obu,m4v,mpegvideo,vc1,mjpeg,mpjpeg,jpeg_pipe,wav,mp3,aac,flac"
 )
-_SIZE_LIMIT = {"max_pixels": str((LARGEST_SIDE + 64) ** 2)}  # decoders count their padding
+_SIZE_LIMIT = {"max_pixels": str((MAX_SIDE + 64) ** 2)}  # decoders count their padding
 _MADE_UP_TIMESTAMPS = cast(int, Flags.gen_pts.value)  # PyAV asks for them, and H.264 in AVI gets them out of order
 _LOCAL_ONLY = {"protocol_whitelist": "file", "format_whitelist": _READERS}
+_PICTURE_BRANDS = {b"avif": "AVIF"} | dict.fromkeys((b"heic", b"heix", b"heim", b"heis", b"mif1"), "HEIC")
+
+
+def picture_format(head: bytes) -> str | None:
+    """The format's name, if these first 12 bytes begin a still picture that is boxed as an MP4 is."""
+    return _PICTURE_BRANDS.get(head[8:12]) if head[4:8] == b"ftyp" else None
 
 
 @contextmanager
@@ -32,6 +38,9 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     try:
         if not path.is_file():
             raise InputError("it is not a regular file" if is_there(path) else "there is no such file")
+        with path.open("rb") as file:
+            if name := picture_format(file.read(12)):
+                raise InputError(f"it is a still picture ({name}), and one picture is not a walk; give a video")
         # The prefix keeps a colon in the name from being read as a protocol.
         container = av.open(f"file:{path}", options=_LOCAL_ONLY | _SIZE_LIMIT)
     except (OSError, av.FFmpegError) as error:  # FFmpeg reports some damage as a fault of the disk or of permissions
@@ -40,7 +49,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         container.flags &= ~_MADE_UP_TIMESTAMPS
         stream = _choose_stream(container)
         check_size(stream.codec_context.width, stream.codec_context.height)
-        stream.codec_context.options = dict(_SIZE_LIMIT)
+        stream.codec_context.options, stream.codec_context.thread_count = dict(_SIZE_LIMIT), 1
         yield container, stream
 
 

@@ -2,6 +2,7 @@
 
 import struct
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -11,12 +12,15 @@ import numpy as np
 from gaitpipe.config import Kind
 from gaitpipe.errors import InputError
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
-from gaitpipe.sources.pictures import LARGEST_SIDE, check_size
-from gaitpipe.stages.alignment import upper_centroid
+from gaitpipe.sources.containers import picture_format
+from gaitpipe.sources.pictures import MAX_SIDE, check_size
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
-_MOST_LABELS = 32  # a mask with no higher value numbers the parts of the body
+_MAX_LABELS = 32  # a mask with no higher value numbers the parts of the body
 _FAINT = 0.08  # of a GEI's brightest level; JPEG ringing stays below it
+_WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)  # floats, and values of 8 to 16 bits
+
+Look = Kind | Literal["blank", "unclear"]
 
 
 def _decode(path: str | Path) -> tuple[Image, str]:
@@ -29,28 +33,39 @@ def _decode(path: str | Path) -> tuple[Image, str]:
             raise InputError("there is no such file")
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS) as image:
             check_size(*image.size)
+            if image.mode == "RGB" and ";16" in str(image.tile):  # Pillow would keep only the upper 8 bits
+                deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+                if deep is not None:
+                    return deep[..., ::-1].astype(np.float32), "RGB"
             PIL.ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith(("I", "F")):
                 return np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0), "L"
             mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
             return np.asarray(image if image.mode == mode else image.convert(mode)), mode
     except PIL.Image.DecompressionBombError as error:
-        raise InputError(f"the picture is past the limit of {LARGEST_SIDE} pixels a side") from error
+        raise InputError(f"the picture is past the limit of {MAX_SIDE} pixels a side") from error
     except (OSError, ValueError, SyntaxError, TypeError, OverflowError, struct.error) as error:  # as Pillow has them
         if cause := getattr(error, "strerror", None):
             raise InputError(f"the file cannot be read: {cause}") from error
-        empty = not Path(path).stat().st_size
-        raise InputError("the file is empty" if empty else "the file is not an image, or is damaged") from error
+        with Path(path).open("rb") as file:
+            head = file.read(12)
+        if name := picture_format(head):
+            raise InputError(f"{name} pictures cannot be read; save them as JPEG or PNG") from error
+        raise InputError("the file is not an image, or is damaged" if head else "the file is empty") from error
 
 
 def read_image(path: str | Path) -> Image:
-    """A frame of footage as 8-bit grey or BGR."""
+    """A frame of footage as grey or BGR: uint8, or float32 with the stored values where it has more than 8 bits."""
     image, mode = _decode(path)
-    if image.dtype != np.uint8:
-        return cv2.convertScaleAbs(image, alpha=255 / 65535)
     if mode.startswith("L"):
         return image if mode == "L" else image[..., 0]
     return cv2.cvtColor(image, cv2.COLOR_RGB2BGR if mode == "RGB" else cv2.COLOR_RGBA2BGR)
+
+
+def white_level(images: Iterable[Image]) -> float:
+    """The value of white in images of more than 8 bits. Cameras store 10 or 12 bits in 16, and do not say so."""
+    peak = max(float(np.percentile(image[::4, ::4], 99.9)) for image in images)  # a hot pixel is no peak
+    return next((level for level in _WHITE_LEVELS if peak <= level + 0.5), peak)
 
 
 def _figure(image: Image, mode: str) -> Image:
@@ -65,9 +80,14 @@ def _figure(image: Image, mode: str) -> Image:
 
 def read_mask(path: str | Path) -> Image:
     """A silhouette as 0 and 255. It may be stored as 0 and 1, as part labels, in 16 bits, as alpha or dark on white."""
-    figure = _figure(*_decode(path))
+    return as_mask(_figure(*_decode(path)))
+
+
+def as_mask(image: Image) -> Image:
+    """A uint8 or float32 silhouette of one or three channels as 0 and 255."""
+    figure = image if image.ndim == 2 else _figure(image, "RGB")
     peak = float(figure.max())
-    level = 0 if figure.dtype == np.uint8 and peak <= _MOST_LABELS else peak / 2
+    level = 0 if figure.dtype == np.uint8 and peak <= _MAX_LABELS else peak / 2
     mask = cv2.threshold(figure, level, 255, cv2.THRESH_BINARY)[1].astype(np.uint8, copy=False)
     return ~mask if mask[0, 0] and _edge_brightness(mask) > 230 else mask
 
@@ -106,20 +126,31 @@ def align_gei(figure: Image) -> Image:
     return np.clip(np.rint(gei), 0, 255).astype(np.uint8)
 
 
+def upper_centroid(mask: Image) -> float:
+    """The column, with its fraction, about which the upper half balances."""
+    moments = cv2.moments(mask[: (len(mask) + 1) // 2])
+    return moments["m10"] / moments["m00"] if moments["m00"] else (mask.shape[1] - 1) / 2
+
+
 def _edge_brightness(figure: Image) -> float:
     return float(figure[:, [0, -1]].mean())
 
 
-def recognise(path: str | Path) -> Kind | Literal["blank", "unclear"]:
-    """What one image looks like: a binary silhouette, a GEI, a frame of footage, nothing, or more than one of these."""
-    image, mode = _decode(path)
+def recognise(path: str | Path) -> Look:
+    """What an image file looks like."""
+    return looks_of(*_decode(path))
+
+
+def looks_of(image: Image, mode: str | None = None) -> Look:
+    """A binary silhouette, a GEI, a frame of footage, nothing, or more than one of these."""
+    mode = mode or ("L" if image.ndim == 2 else "RGB")
     step = max(max(image.shape[:2]) // 256, 1)
     image = image[::step, ::step]
     figure = _figure(image, mode).astype(np.float32)
     peak = float(figure.max())
     if peak <= max(figure.min(), 0):
         return "blank"
-    if image.dtype == np.uint8 and peak <= _MOST_LABELS and len(np.unique(figure)) > 2:
+    if image.dtype == np.uint8 and peak <= _MAX_LABELS and len(np.unique(figure)) > 2:
         return "unclear"  # part labels, or a very dark frame
     figure *= 255 / peak
     if (figure < 8).mean() < 0.3:

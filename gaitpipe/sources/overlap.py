@@ -6,7 +6,7 @@ from contextlib import closing
 
 from gaitpipe.records import Frame
 
-LEAST_PIXELS = 400_000  # smaller frames decode too quickly to pay for the hand-over
+MIN_PIXELS = 400_000  # smaller frames decode too quickly to pay for the hand-over
 
 
 def overlapped(frames: Generator[Frame, None, None], between: Callable[[], object]) -> Generator[Frame, None, None]:
@@ -19,7 +19,7 @@ def overlapped(frames: Generator[Frame, None, None], between: Callable[[], objec
         frame = next(frames, None)
         while frame:
             width, height = frame.picture.full_size
-            if width * height < LEAST_PIXELS:
+            if width * height < MIN_PIXELS:
                 yield frame
                 between()
                 frame = next(frames, None)

@@ -14,8 +14,8 @@ from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.records import Box, Image, Picture
 
-LARGEST_SIDE = 8192
-SMALLEST_SIDE = 16
+MAX_SIDE = 8192
+MIN_SIDE = 16
 
 _LEVELS = np.arange(256)
 _VIDEO_LUMA = np.rint(16 + _LEVELS * 219 / 255).astype(np.uint8)
@@ -41,20 +41,20 @@ class Orientation(NamedTuple):
 
 def check_size(width: int, height: int) -> None:
     """Refuse a frame or image that is past the size limit."""
-    if max(width, height) > LARGEST_SIDE:
-        raise InputError(f"the picture is {width} × {height} pixels, and the limit is {LARGEST_SIDE} a side")
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"the picture is {width} × {height} pixels, and the limit is {MAX_SIDE} a side")
 
 
 def region_box(width: int, height: int, settings: Settings) -> Box:
     """The part of an upright frame that the settings ask for, cut to the frame."""
     x, y, across, down = settings.input.region_xywh or (0, 0, width, height)
     left, top, right, bottom = max(x, 0), max(y, 0), min(x + across, width), min(y + down, height)
-    if min(right - left, bottom - top) >= SMALLEST_SIDE:
+    if min(right - left, bottom - top) >= MIN_SIDE:
         return left, top, right, bottom
     if settings.input.region_xywh is None:
-        raise InputError(f"the picture is {width} × {height} pixels, and the least is {SMALLEST_SIDE} a side")
+        raise InputError(f"the picture is {width} × {height} pixels, and the least is {MIN_SIDE} a side")
     raise InputError(
-        f"the region {x},{y},{across},{down} covers less than {SMALLEST_SIDE} pixels a side "
+        f"the region {x},{y},{across},{down} covers less than {MIN_SIDE} pixels a side "
         f"of the {width} × {height} picture"
     )
 
@@ -206,6 +206,15 @@ def picture_from_bgr(image: Image, settings: Settings = DEFAULTS) -> Picture:
     planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
     cb, cr = planes[down:].reshape(2, down // 2, across // 2)
     return Picture(planes[:down], (cb, cr), full_size, (left, top, right, bottom))
+
+
+def picture_from_mask(mask: Image, settings: Settings = DEFAULTS) -> Picture:
+    """A silhouette of 0 and 255 as a Picture's luma, at its own size."""
+    height, width = mask.shape
+    if settings.input.region_xywh is None:
+        return Picture(mask, None, (width, height), (0, 0, width, height))
+    left, top, right, bottom = box = region_box(width, height, settings)
+    return Picture(mask[top:bottom, left:right].copy(), None, (width, height), box)
 
 
 def to_bgr(picture: Picture) -> Image:

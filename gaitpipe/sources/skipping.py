@@ -1,22 +1,24 @@
-"""Decode only the packets that the chain will need."""
+"""Decode only the packets that the chain will need. Every frame that is decoded is as a full decoding gives it."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Protocol
 
 import av
-from av.video.stream import VideoStream
+from av.video.codeccontext import VideoCodecContext
 
 from gaitpipe.records import Picture
 
-LONGEST_JUMP_SECONDS = 1.05  # nobody comes into view, takes a stride and leaves again in this time
-MOST_AHEAD = 130  # packets
-MOST_REPLAY_BYTES = 64 << 20
+MAX_JUMP_SECONDS = 1.05  # nobody comes into view, takes a stride and leaves again in this time
+MAX_PACKETS_AHEAD = 130
+MAX_REORDERED_PACKETS = 17  # after which any decoder has given its first frame
+MIN_JUMPED_PACKETS = 3
 # In these, a frame that is marked as unreferenced really is. HEVC's may still be needed by another temporal layer.
 _MARKS_UNREFERENCED = ("h264", "mpeg2video")
 
-Decode = Callable[[av.Packet | None], list[av.VideoFrame]]
+Decode = Callable[[VideoCodecContext, av.Packet | None], list[av.VideoFrame]]
 
 
 class Demand(Protocol):
@@ -28,87 +30,111 @@ class Demand(Protocol):
     def shows_nobody_new(self, before: Picture, after: Picture) -> bool: ...
 
 
+def start_afresh(codec: VideoCodecContext, packets: Iterable[av.Packet]) -> tuple[list[av.VideoFrame], int]:
+    """Reset a decoder and feed it until it gives frames. Returns those and the number of packets that it took.
+
+    There are none unless the first packet proves to be a key frame. Its flag is no proof: streams with intra
+    refresh set it wherever a sweep begins, and some files on every packet.
+    """
+    codec.flush_buffers()
+    codec.skip_frame = "DEFAULT"
+    stamps = []
+    with suppress(av.FFmpegError):
+        for packet in islice(packets, MAX_REORDERED_PACKETS):
+            stamps.append(packet.pts)
+            if frames := codec.decode(packet):
+                whole = frames[0].key_frame and not frames[0].is_corrupt and frames[0].pts == stamps[0]
+                return frames if whole else [], len(stamps)
+    return [], len(stamps)
+
+
 class Skipper:
     """Leaves out frames that no other frame is built on, while they fall within the gap that is allowed.
 
-    Where frames are reordered, those are the B-frames. Where they are not, it is the run before a key frame: in an
-    empty scene up to a second of it is jumped, and decoded after all if the key frame shows someone.
+    Those are unreferenced B-frames, and the run before a key frame. In an empty scene up to a second of that run is
+    jumped. A second decoder tries the key frame, and takes over only if it is one and shows nobody new.
     """
 
     def __init__(
-        self, stream: VideoStream, decode: Decode, demand: Demand, picture: Callable[[av.VideoFrame], Picture]
+        self,
+        codec: VideoCodecContext,
+        open_codec: Callable[[], VideoCodecContext],
+        tick_seconds: float,
+        decode: Decode,
+        demand: Demand,
+        picture: Callable[[av.VideoFrame], Picture],
     ) -> None:
-        self._codec, self._tick = stream.codec_context, float(stream.time_base or 0)
+        self._codec, self._open_codec, self._tick = codec, open_codec, tick_seconds
         self._decode, self._demand, self._picture = decode, demand, picture
+        self._spare: VideoCodecContext | None = None
+        self._marks_unreferenced = codec.name in _MARKS_UNREFERENCED
+        self._ahead: deque[av.Packet] = deque()
+        self._keys: deque[tuple[int, av.Packet]] = deque()  # those ahead that are flagged, with their timestamps
         self._decoded: deque[int] = deque(maxlen=16)  # timestamps of the last packets that were surely decoded
-        self._since_key: list[av.Packet] | None = None
-        self._since_key_bytes = 0
-        self._last: av.VideoFrame | None = None
-        self._packets_without_jump = 0
+        self._flags_hold = True
         self._discarding = False
+        self._changed_at = 0  # the timestamp of the last key frame that showed something new
 
     def frames(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        ahead = deque(islice(packets, 1))
-        while ahead:
-            ahead.extend(islice(packets, len(ahead) < 2))
-            frames = self._jump(ahead, packets) if self._demand.empty else None
-            if frames is None:
-                frames = self._step(ahead.popleft(), ahead)
-            for self._last in frames:
-                yield self._last
+        ahead, last = self._ahead, None
+        while ahead or self._read(packets):
+            if last is None or last.pts is None or last.interlaced_frame:
+                frames = self._decode(self._codec, self._next())
+            else:
+                frames = self._jump(last, last.pts, packets) or self._step(self._next())
+            for last in frames:
+                yield last
+        yield from self._decode(self._codec, None)
 
-    def _step(self, packet: av.Packet, ahead: deque[av.Packet]) -> list[av.VideoFrame]:
-        self._remember(packet)
-        stamp, last = packet.pts, self._last
-        if stamp is None or last is None or not self._tick or last.interlaced_frame:
-            return self._decode(packet)
-        gap = self._demand.gap_seconds / self._tick
-        if not self._codec.has_b_frames:
-            key = ahead[0].pts if ahead and ahead[0].is_keyframe else None
-            if key is not None and last.pts is not None and last.pts < stamp < key <= last.pts + gap:
-                return []
-        elif self._codec.name in _MARKS_UNREFERENCED:
-            before = max([other for other in self._decoded if other < stamp], default=-2 * gap + stamp)
-            after = min([other for other in self._decoded if other > stamp], default=2 * gap + stamp)
-            if (discard := 0 < after - before <= gap) != self._discarding:
+    def _read(self, packets: Iterator[av.Packet]) -> bool:
+        if (packet := next(packets, None)) is None:
+            return False
+        self._ahead.append(packet)
+        if packet.is_keyframe and packet.pts is not None:
+            self._keys.append((packet.pts, packet))
+        return True
+
+    def _next(self) -> av.Packet:
+        packet = self._ahead.popleft()
+        if self._keys and self._keys[0][1] is packet:
+            self._keys.popleft()
+        return packet
+
+    def _step(self, packet: av.Packet) -> list[av.VideoFrame]:
+        if self._marks_unreferenced and self._codec.has_b_frames:
+            stamp, gap, discard = packet.pts, self._demand.gap_seconds / self._tick, False
+            if stamp is not None:
+                before = max([other for other in self._decoded if other < stamp], default=stamp - 2 * gap)
+                after = min([other for other in self._decoded if other > stamp], default=stamp + 2 * gap)
+                if not (discard := 0 < after - before <= gap):
+                    self._decoded.append(stamp)
+            if discard != self._discarding:
                 self._codec.skip_frame, self._discarding = "NONREF" if discard else "DEFAULT", discard
-            if not discard:
-                self._decoded.append(stamp)
-        return self._decode(packet)
+        return self._decode(self._codec, packet)
 
-    def _remember(self, packet: av.Packet) -> None:
-        if packet.is_keyframe:
-            self._since_key, self._since_key_bytes = [], 0
-        self._since_key_bytes += packet.size
-        if self._since_key is None or self._since_key_bytes > MOST_REPLAY_BYTES or len(self._since_key) > 1000:
-            self._since_key = None
+    def _jump(self, last: av.VideoFrame, now: int, packets: Iterator[av.Packet]) -> list[av.VideoFrame]:
+        """The furthest key frame that the demand allows to come next, if any. The packets up to it are used up."""
+        if not self._flags_hold:
+            return []
+        ahead, allowed = self._ahead, now + self._demand.gap_seconds / self._tick
+        reach = now + MAX_JUMP_SECONDS / self._tick if self._demand.empty and now >= self._changed_at else allowed
+        while len(ahead) < MAX_PACKETS_AHEAD and (ahead[-1].pts or 0) < reach and self._read(packets):
+            pass
+        if not (keys := [key for key in self._keys if now < key[0] <= reach]):
+            return []
+        stamp, key = keys[-1]
+        if (jumped := ahead.index(key)) < (1 if ahead[0].is_keyframe else MIN_JUMPED_PACKETS):
+            return []
+        while len(ahead) < jumped + MAX_REORDERED_PACKETS and self._read(packets):
+            pass
+        spare = self._spare = self._spare or self._open_codec()
+        frames, taken = start_afresh(spare, islice(ahead, jumped, None))
+        if not frames:
+            self._flags_hold = False
+        elif stamp > allowed and not self._demand.shows_nobody_new(self._picture(last), self._picture(frames[0])):
+            self._changed_at = stamp
+            return []
         else:
-            self._since_key.append(packet)
-
-    def _jump(self, ahead: deque[av.Packet], packets: Iterator[av.Packet]) -> list[av.VideoFrame] | None:
-        """The next key frame, if it is near and the scene is still empty there. Its packets are then used up."""
-        last = self._last
-        if last is None or last.pts is None or self._since_key is None or self._codec.has_b_frames or not self._tick:
-            return None
-        if self._packets_without_jump > 0:
-            self._packets_without_jump -= 1
-            return None
-        reach = last.pts + LONGEST_JUMP_SECONDS / self._tick
-        while len(ahead) < MOST_AHEAD and (ahead[-1].pts or 0) < reach and (later := next(packets, None)) is not None:
-            ahead.append(later)
-        keys = [n for n, one in enumerate(ahead) if one.is_keyframe and last.pts < (one.pts or last.pts) <= reach]
-        if not keys or keys[-1] < 3:
-            return None
-        key = ahead[keys[-1]]
-        frames = self._decode(key)
-        if len(frames) == 1 and self._demand.shows_nobody_new(self._picture(last), self._picture(frames[0])):
-            for _ in range(keys[-1] + 1):
-                ahead.popleft()
-            ahead.extend(islice(packets, not ahead))
-            self._remember(key)
-            return frames
-        self._codec.flush_buffers()
-        for packet in self._since_key:
-            self._decode(packet)
-        self._packets_without_jump = keys[-1] + 1 + len(self._since_key)
-        return None
+            self._codec, self._spare, self._discarding = spare, self._codec, False
+            self._decoded.extend(self._next().pts or 0 for _ in range(jumped + taken))
+        return frames

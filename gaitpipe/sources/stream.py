@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 
 from gaitpipe.errors import InputError
-from gaitpipe.sources.shots import Shot, paced, shot_maker
+from gaitpipe.sources.live import LiveFrame, live_frame_maker, paced
 
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 OPTIONS = {
@@ -22,7 +22,7 @@ OPTIONS = {
     "fpsprobesize": "0",
 }
 UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}  # FFmpeg stamps these at 25 fps, whatever their rate
-MOST_LAG_SECONDS = 1.0
+MAX_LAG_SECONDS = 1.0
 
 
 def without_secrets(url: str) -> str:
@@ -39,22 +39,22 @@ class Backlog:
     """Decides which packets to skip when decoding falls behind the camera. It can resume only at a key frame."""
 
     def __init__(self) -> None:
-        self.least_lag = math.inf
+        self.min_lag = math.inf
         self.skipping_since: float | None = None
 
     def skips(self, seconds: float, now: float, keyframe: bool) -> bool:
         lag = now - seconds
-        self.least_lag = min(self.least_lag, lag)
-        late = lag - self.least_lag > MOST_LAG_SECONDS
+        self.min_lag = min(self.min_lag, lag)
+        late = lag - self.min_lag > MAX_LAG_SECONDS
         if self.skipping_since is None:
             self.skipping_since = now if late else None
-        elif keyframe and (not late or now - self.skipping_since > MOST_LAG_SECONDS):
+        elif keyframe and (not late or now - self.skipping_since > MAX_LAG_SECONDS):
             # Skipping takes no time, so a lag that outlasts it is no backlog: the camera's clock has slipped.
-            self.least_lag, self.skipping_since = lag if late else self.least_lag, None
+            self.min_lag, self.skipping_since = lag if late else self.min_lag, None
         return self.skipping_since is not None
 
 
-def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Generator[Shot]:
+def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Generator[LiveFrame]:
     """Yield the shots of one connection. It raises InputError when that drops, unless the address is a recording's."""
     name, container = without_secrets(url), None
     try:
@@ -78,10 +78,10 @@ def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Genera
 
 def _shots(
     container: InputContainer, longest_step: float, backlog: Backlog | None, stop: threading.Event
-) -> Iterator[Shot]:
+) -> Iterator[LiveFrame]:
     stream = container.streams.video[0]
     stream.codec_context.thread_type = "SLICE"  # each frame thread would add a frame of delay
-    shot = shot_maker(float(stream.sample_aspect_ratio or 1))
+    shot = live_frame_maker(float(stream.sample_aspect_ratio or 1))
     timed = container.format.name not in UNTIMED_FORMATS
     seconds, last_stamp, last_arrival = 0.0, None, time.perf_counter()
     for packet in container.demux(stream):

@@ -1,53 +1,79 @@
 """Video files to Frames, with real timestamps."""
 
 import math
-from collections.abc import Generator, Iterator
-from contextlib import suppress
-from itertools import chain, pairwise, takewhile
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, dropwhile
 from pathlib import Path
 
 import av
+import cv2
 from av.container import InputContainer
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.config import DEFAULTS, Settings, changed
 from gaitpipe.errors import InputError
 from gaitpipe.records import Frame, Picture
 from gaitpipe.sources.clock import Clock, Thinner
 from gaitpipe.sources.containers import frame_rate, open_video, stated_seconds
-from gaitpipe.sources.pictures import LARGEST_SIDE, PictureMaker
-from gaitpipe.sources.skipping import LONGEST_JUMP_SECONDS, Demand, Skipper
+from gaitpipe.sources.images import as_mask
+from gaitpipe.sources.pictures import MAX_SIDE, PictureMaker, picture_from_mask
+from gaitpipe.sources.skipping import MAX_JUMP_SECONDS, Demand, Skipper, start_afresh
 
 _WORTH_SEEKING_SECONDS = 4.0
-_MOST_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
+_MAX_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
+_MID_GREY, _GREYS = 125, (48, 203)  # of luma in video range
+_MAX_GREY_SHARE = 0.2  # of a picture of silhouettes, whose edges are soft
 
 
 def read_video(
-    path: str | Path, settings: Settings = DEFAULTS, demand: Demand | None = None
+    path: str | Path, settings: Settings = DEFAULTS, demand: Demand | None = None, *, masks: bool = False
 ) -> Generator[Frame, None, None]:
     """Yield the frames of a video file between the settings' start and end, thinned to `most_fps`.
 
     With a `demand`, frames that it does not need are left out, undecoded where the codec allows.
+    With `masks`, the video shows silhouettes, and each picture's luma is one: 0 or 255, at its own size.
     A damaged file gives what decodes, and the `warnings` of its last frame, which is never thinned away, say so.
     One with no video raises InputError.
     """
     start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
     seek_to = _seek_target(Path(path), start) if start > _WORTH_SEEKING_SECONDS else None
-    with open_video(Path(path)) as (container, stream):
-        decoder = _Decoder(container, stream, settings, demand)
-        thinner = Thinner(settings.input.most_fps)
-        until_end = takewhile(lambda one: one[1] < end, decoder.frames(seek_to))
-        for current, following in pairwise(chain((one for one in until_end if one[1] >= start), [None])):
-            assert current
-            index, seconds, decoded = current
-            if following is None:
-                yield Frame(index, seconds, decoder.picture(decoded), warnings=decoder.warnings())
-                return
-            # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
-            spared = demand and following[1] - thinner.last <= demand.gap_seconds
-            if not spared and thinner.takes(seconds):
-                yield Frame(index, seconds, decoder.picture(decoded))
-        raise InputError(decoder.why_empty(settings.input.start_seconds))
+    with ExitStack() as files:
+        whole = changed(settings, "input", working_pixels=MAX_SIDE, region_xywh=None) if masks else settings
+        decoder = _Decoder(Path(path), files, whole, demand)
+        picture = _mask_maker(decoder.picture, settings) if masks else decoder.picture
+        thinner, held, second = Thinner(settings.input.most_fps), None, -1.0
+        for following in decoder.frames(seek_to):
+            if following[1] >= end:
+                break
+            if held:
+                if (held[1] + 1e-6) // 1 > second:  # so reads that began at different times fall into step
+                    second, thinner.last = (held[1] + 1e-6) // 1, -math.inf
+                # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
+                spared = demand and following[1] - thinner.last <= demand.gap_seconds
+                if not spared and thinner.takes(held[1]):
+                    yield Frame(held[0], held[1], picture(held[2]))
+            held = following if following[1] >= start else None
+        if held is None:
+            raise InputError(decoder.why_empty(settings.input.start_seconds))
+        yield Frame(held[0], held[1], picture(held[2]), warnings=decoder.warnings())
+
+
+def _mask_maker(picture: Callable[[av.VideoFrame], Picture], settings: Settings) -> Callable[[av.VideoFrame], Picture]:
+    checked = False
+
+    def mask(frame: av.VideoFrame) -> Picture:
+        nonlocal checked
+        whole = picture(frame)
+        figure = cv2.threshold(whole.luma, _MID_GREY, 255, cv2.THRESH_BINARY)[1]
+        if not checked and figure.any():
+            checked = True
+            if cv2.countNonZero(cv2.inRange(whole.luma, *_GREYS)) > _MAX_GREY_SHARE * figure.size:
+                raise InputError("the video shows footage, not silhouettes; leave out --as silhouettes")
+        return picture_from_mask(as_mask(figure), settings)
+
+    return mask
 
 
 def video_seconds(path: str | Path) -> float | None:
@@ -59,18 +85,17 @@ def video_seconds(path: str | Path) -> float | None:
 class _Decoder:
     """Decodes one track past any damage, and keeps count of what it met."""
 
-    def __init__(
-        self, container: InputContainer, stream: VideoStream, settings: Settings, demand: Demand | None
-    ) -> None:
-        self.container, self.stream, self.demand = container, stream, demand
-        self.clock = Clock(float(stream.time_base or 0), 1 / frame_rate(stream))
+    def __init__(self, path: Path, files: ExitStack, settings: Settings, demand: Demand | None) -> None:
+        self._open = lambda: files.enter_context(open_video(path))
+        (self.container, self.stream), self.demand = self._open(), demand
+        self.clock = Clock(float(self.stream.time_base or 0), 1 / frame_rate(self.stream))
         self.index = -1
         self.first_damage: float | None = None
         self.finished = False
         self._failures = 0
         self._size = (0, 0)
         self._make_picture = PictureMaker(settings)
-        stream.codec_context.thread_count = 1
+        self._codec = self.stream.codec_context  # the one that gave the latest frames
 
     def frames(self, seek_to: float | None) -> Iterator[tuple[int, float, av.VideoFrame]]:
         """Yield each frame with its index and time."""
@@ -92,7 +117,7 @@ class _Decoder:
     def picture(self, frame: av.VideoFrame) -> Picture:
         # On pixel aspect, the container's word holds for the first size, and the codec's once the size has changed.
         if (frame.width, frame.height) != self._size:
-            source = self.stream if self._size == (0, 0) else self.stream.codec_context
+            source = self.stream if self._size == (0, 0) else self._codec
             self._size = frame.width, frame.height
             self._make_picture.pixel_aspect = float(source.sample_aspect_ratio or 1)
         try:
@@ -101,16 +126,22 @@ class _Decoder:
             raise InputError(f"the video's pixel format {frame.format.name} cannot be read") from error
 
     def _frames(self, demand: Demand | None) -> Iterator[av.VideoFrame]:
-        if demand:
-            yield from Skipper(self.stream, self._decode, demand, self.picture).frames(self._packets())
-        else:
-            for packet in self._packets():
-                yield from self._decode(packet)
-        yield from self._decode(None)
+        codec, packets, tick = self.stream.codec_context, self._packets(), self.clock.tick_seconds
+        if demand and tick:
+            return Skipper(codec, self._second_codec, tick, self._decode, demand, self.picture).frames(packets)
+        return (frame for packet in chain(packets, [None]) for frame in self._decode(codec, packet))
 
-    def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+    def _second_codec(self) -> VideoCodecContext:
+        """Another decoder of the track. It is shown the first packet, where encoders say what they need of it."""
+        container, stream = self._open()
+        with suppress(av.FFmpegError, IndexError):
+            stream.codec_context.decode(next(container.demux(stream), None))
+        return stream.codec_context
+
+    def _decode(self, codec: VideoCodecContext, packet: av.Packet | None) -> list[av.VideoFrame]:
+        self._codec = codec
         try:
-            frames = self.stream.codec_context.decode(packet)
+            frames = codec.decode(packet)
         except av.FFmpegError:
             self._note_damage()
             self._failures += 1
@@ -122,7 +153,7 @@ class _Decoder:
         """The track's packets, as far as they can be read."""
         try:
             for packet in self.container.demux(self.stream):
-                if self._failures > _MOST_FAILURES:
+                if self._failures > _MAX_FAILURES:
                     return
                 if packet.is_corrupt:
                     self._note_damage()
@@ -143,7 +174,7 @@ class _Decoder:
         at_end = (
             damage is not None
             and self.finished
-            and read - damage < 8 * self.clock.step + (LONGEST_JUMP_SECONDS if self.demand else 0)
+            and read - damage < 8 * self.clock.step + (MAX_JUMP_SECONDS if self.demand else 0)
         )
         if damage is not None and not at_end:
             found.append(f"the file is damaged from {damage:.1f} s; the frames that decode were used")
@@ -155,7 +186,7 @@ class _Decoder:
 
     def why_empty(self, start: float) -> str:
         if self.index < 0:
-            return f"no frame of the video decodes: it is damaged, or past the limit of {LARGEST_SIDE} pixels a side"
+            return f"no frame of the video decodes: it is damaged, or past the limit of {MAX_SIDE} pixels a side"
         if self.finished:
             return f"the video ends at {self.clock.seconds:.1f} s, before the start at {start:g} s"
         return "the video has no frame between the start and the end that were asked for"
@@ -166,7 +197,7 @@ def _seek(container: InputContainer, stream: VideoStream, seconds: float) -> Non
 
 
 def _seek_target(path: Path, start: float) -> float | None:
-    """A time to seek to that lands on a key frame before `start`, or None if decoding must begin at the beginning.
+    """A time to seek to that lands on a true key frame before `start`, or None if decoding must begin at the beginning.
 
     It is tried on a container of its own, because files without an index land late or nowhere, and cannot go back.
     """
@@ -175,8 +206,9 @@ def _seek_target(path: Path, start: float) -> float | None:
             return None
         for seconds in (start - lead for lead in (0.2, 3, 15, 60) if lead < start):
             _seek(container, stream, seconds)
-            key = next((packet for packet in container.demux(stream) if packet.is_keyframe), None)
-            stamp = None if key is None else key.dts if key.pts is None else key.pts
+            packets = dropwhile(lambda packet: not packet.is_keyframe, container.demux(stream))
+            frames, _ = start_afresh(stream.codec_context, packets)
+            stamp = frames[0].best_effort_timestamp if frames else None
             if stamp is not None and (stamp - stream.start_time) * stream.time_base <= start:
                 return seconds
     return None

@@ -11,7 +11,7 @@ from gaitpipe.config import Settings
 from gaitpipe.errors import InputError
 from gaitpipe.records import Frame
 from gaitpipe.sources.clock import Thinner
-from gaitpipe.sources.shots import Shot
+from gaitpipe.sources.live import LiveFrame
 from gaitpipe.web.live.newest import Newest
 from gaitpipe.web.live.sources import Source
 
@@ -32,7 +32,7 @@ class Connection:
     """Reads one connection to its end, so that the source never waits for the consumer."""
 
     def __init__(self, source: Source, most_fps: float) -> None:
-        self.shots: Newest[tuple[int, Shot]] = Newest()
+        self.shots: Newest[tuple[int, LiveFrame]] = Newest()
         self.error: Exception | None = None
         self._stop = threading.Event()
         self.thread = threading.Thread(target=self._read, args=(source, most_fps), name="gaitpipe source", daemon=True)
@@ -69,7 +69,7 @@ class Feed:
     ) -> None:
         self.source = self.wanted = source
         self.status = Status(source.name, "connecting")
-        self.shot: Shot | None = None  # that of the latest frame
+        self.shot: LiveFrame | None = None  # that of the latest frame
         self.dropped = 0
         self._settings, self._on_status, self._patient = settings, on_status, patient
         self._began = time.monotonic()
@@ -147,7 +147,7 @@ class Feed:
             self._report("playing")
             yield Frame(index, shot.seconds + self._offset, picture, shot.warnings)
 
-    def _wait(self, connection: Connection) -> tuple[int, Shot] | None:
+    def _wait(self, connection: Connection) -> tuple[int, LiveFrame] | None:
         limit, first = self._settings.live.stall_seconds, self._offset is None
         if self.source.kind == "file" or (first and self.source.kind == "browser"):  # its user may be slow to allow it
             limit = math.inf

@@ -7,7 +7,7 @@ from gaitpipe.config import MatchingSettings
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.records import Frame, Image, Match
 from gaitpipe.rendering.energies import Energies
-from gaitpipe.sources.shots import Shot
+from gaitpipe.sources.live import LiveFrame
 from gaitpipe.web.live.hints import Hints
 from gaitpipe.web.live.verdicts import Verdicts
 
@@ -29,7 +29,7 @@ class Moment(NamedTuple):
     """All that is drawn for one frame. It never changes, so other threads can encode it at their own pace."""
 
     frame: Frame
-    shot: Shot | None
+    shot: LiveFrame | None
     tracks: dict[int, TrackState]
     hint: str | None
     fps: float | None
@@ -44,7 +44,7 @@ class Recorder:
         self._signals: defaultdict[int, deque[tuple[float, float]]] = defaultdict(deque)
         self._cycles: defaultdict[int, deque[tuple[float, float]]] = defaultdict(deque)
 
-    def see(self, frame: Frame, matcher: Matcher, shot: Shot | None = None, dropped: int = 0) -> Moment:
+    def see(self, frame: Frame, matcher: Matcher, shot: LiveFrame | None = None, dropped: int = 0) -> Moment:
         self._verdicts.update(frame, matcher)
         self._energies.update(frame)
         for body in frame.silhouettes:

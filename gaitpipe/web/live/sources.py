@@ -15,7 +15,7 @@ from gaitpipe.config import Settings
 from gaitpipe.errors import InputError
 from gaitpipe.records import Frame, Picture
 from gaitpipe.sources.camera import read_camera
-from gaitpipe.sources.shots import Shot, paced, shot_maker
+from gaitpipe.sources.live import LiveFrame, live_frame_maker, paced
 from gaitpipe.sources.stream import SCHEMES, read_stream, without_secrets
 from gaitpipe.sources.video import read_video
 from gaitpipe.web.live.newest import Newest
@@ -23,7 +23,7 @@ from gaitpipe.web.live.newest import Newest
 BROWSER = "browser"
 UPLOAD_HEADER = struct.Struct("<d")  # the browser's clock in seconds; a JPEG image follows
 BETWEEN_FILES_SECONDS = 0.04
-MOST_UPLOAD_PIXELS = 4096 * 2304
+MAX_UPLOAD_PIXELS = 4096 * 2304
 
 
 class Source(NamedTuple):
@@ -31,7 +31,7 @@ class Source(NamedTuple):
 
     kind: Literal["camera", "stream", "file", "browser"]
     name: str
-    connect: Callable[[threading.Event], Generator[Shot]]
+    connect: Callable[[threading.Event], Generator[LiveFrame]]
 
 
 def find_source(where: int | str | Path, settings: Settings, resolution: tuple[int, int] | None = None) -> Source:
@@ -57,13 +57,13 @@ def file_source(name: str, paths: Sequence[str | Path], settings: Settings) -> S
     def picture(frame: Frame, _: Settings) -> Picture:
         return frame.picture
 
-    def shots() -> Generator[Shot]:
+    def shots() -> Generator[LiveFrame]:
         offset = seconds = 0.0
         for path in paths:
             try:
                 for frame in read_video(path, settings):
                     seconds = offset + frame.seconds
-                    yield Shot(seconds, partial(picture, frame), frame.warnings)
+                    yield LiveFrame(seconds, partial(picture, frame), frame.warnings)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from error
             offset = seconds + BETWEEN_FILES_SECONDS
@@ -76,10 +76,10 @@ def browser_source(uploads: Newest[bytes]) -> Source:
     return Source("browser", BROWSER, lambda stop: _receive(uploads, stop))
 
 
-def _receive(uploads: Newest[bytes], stop: threading.Event) -> Generator[Shot]:
+def _receive(uploads: Newest[bytes], stop: threading.Event) -> Generator[LiveFrame]:
     decoder = av.CodecContext.create("mjpeg", "r")
-    decoder.options, decoder.thread_count = {"max_pixels": str(MOST_UPLOAD_PIXELS)}, 1
-    shot, last = shot_maker(), -math.inf
+    decoder.options, decoder.thread_count = {"max_pixels": str(MAX_UPLOAD_PIXELS)}, 1
+    shot, last = live_frame_maker(), -math.inf
     while not stop.is_set():
         if (upload := uploads.take(0.1)) is None:
             continue

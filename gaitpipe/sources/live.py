@@ -13,7 +13,7 @@ from gaitpipe.records import Picture
 from gaitpipe.sources.pictures import PictureMaker
 
 
-class Shot(NamedTuple):
+class LiveFrame(NamedTuple):
     """One image, not yet converted, so that dropping it costs nothing.
 
     `seconds` is on the source's own clock, which may begin anywhere but always increases.
@@ -24,13 +24,13 @@ class Shot(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def shot_maker(pixel_aspect: float = 1.0) -> Callable[[float, VideoFrame], Shot]:
+def live_frame_maker(pixel_aspect: float = 1.0) -> Callable[[float, VideoFrame], LiveFrame]:
     """A function that wraps the decoded frames of one connection. Their pictures all keep the size of the first."""
     makers = cache(lambda settings: PictureMaker(settings, pixel_aspect))
-    return lambda seconds, frame: Shot(seconds, lambda settings: makers(settings)(frame))
+    return lambda seconds, frame: LiveFrame(seconds, lambda settings: makers(settings)(frame))
 
 
-def paced(shots: Iterable[Shot], stop: threading.Event) -> Generator[Shot]:
+def paced(shots: Iterable[LiveFrame], stop: threading.Event) -> Generator[LiveFrame]:
     """Hold each shot of a recording until it is due, or until `stop` is set."""
     began = None
     for shot in shots:
