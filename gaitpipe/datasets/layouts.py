@@ -39,7 +39,7 @@ class Layout(NamedTuple):
     trains_on: Callable[[str], bool] | None = None
 
     def label(self, path: str) -> Label | None:
-        """None if the path does not fit. A file that `gei` wrote has the label of the recording that it is named for."""
+        """None if the path does not fit. A file that `gei` wrote has the label of its recording."""
         path = _WALK_SUFFIX.sub("", path)
         for pattern in self.patterns:
             for text in (_SUFFIX.sub("", path), path):
