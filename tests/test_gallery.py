@@ -1,7 +1,8 @@
 import sqlite3
 import tempfile
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote, urlsplit
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from gaitpipe import Gallery, GalleryError, Model, OutputError, Walk
 from gaitpipe.gallery import store as gallery_module
 from gaitpipe.gallery.export import folder_name
+from gaitpipe.gallery.file import address
 from gaitpipe.spreadsheet import read_csv
 
 
@@ -31,6 +33,12 @@ def test_reading_makes_no_file(tmp_path):
     with pytest.raises(GalleryError, match="there is no gallery"):
         gallery.remove("ada")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_path_that_names_a_server_is_no_host_to_sqlite(gallery):
+    share = PureWindowsPath(r"\\server\share\a b.db")
+    assert (urlsplit(address(share)).netloc, unquote(urlsplit(address(share)).path)) == ("", str(share))
+    assert list(Gallery(f"/{gallery.path}").people()) == ["ada", "bo"]
 
 
 def test_a_walk_comes_back_as_it_was_stored(gallery):
@@ -86,8 +94,8 @@ def test_a_refused_change_names_its_cause_and_changes_nothing(gallery, change, m
 
 
 def test_the_limit_on_geis_counts_those_that_are_there(gallery, monkeypatch):
-    monkeypatch.setattr(gallery_module, "MOST_GEIS", 4)
-    with pytest.raises(GalleryError, match="at most 4 GEIs"):
+    monkeypatch.setattr(gallery_module, "MAX_WALKS", 4)
+    with pytest.raises(GalleryError, match="at most 4 walks"):
         gallery.add("chen", noise_walks(2))
     gallery.remove("ada", 1)
     assert gallery.add("chen", noise_walks(2)) == [4, 5]

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from galleries import nearest, noise_walks, run, walk_of
 
-from gaitpipe import Gallery, GalleryError
+from gaitpipe import Gallery, GalleryError, Walk
 from gaitpipe.gallery import file as gallery_file
 from gaitpipe.gallery.walks import Entry
 
@@ -112,8 +112,8 @@ def executed(statement):
         (lambda path: path.write_text("my thesis\n" * 100), "not a gaitpipe gallery"),
         (lambda path: path.write_text("\n"), "not a gaitpipe gallery"),
         (lambda path: path.unlink() or executed("CREATE TABLE notes (text)")(path), "not a gaitpipe gallery"),
-        (executed("PRAGMA user_version = 2"), "format 2.*upgrade"),
-        (executed("DROP TABLE geis"), "is damaged"),
+        (executed("PRAGMA user_version = 3"), "format 3.*upgrade"),
+        (executed("DROP TABLE packed_walks"), "is damaged"),
         (lambda path: os.truncate(path, 10_000), "is damaged"),
     ],
 )
@@ -137,13 +137,16 @@ def test_a_folder_or_a_pipe_is_no_gallery(tmp_path):
         assert "is not a file" in run("gallery", "list", "--gallery", path).err
 
 
-def test_an_embedding_that_changed_hands_is_noticed_and_can_be_made_again(gallery):
+@pytest.mark.parametrize(
+    "damage", ["walks SET person_id = 3 - person_id", "embeddings SET data = zeroblob(length(data))"]
+)
+def test_an_embedding_that_changed_or_changed_hands_is_noticed_and_can_be_made_again(gallery, damage):
     gallery.add("bo", [walk_of(2)])
-    executed("UPDATE embeddings SET person_id = 3 - person_id")(gallery.path)
+    executed(f"UPDATE {damage}")(gallery.path)
     with pytest.raises(GalleryError, match="use-model"):
         gallery.matcher()
     gallery.use_model(None)
-    assert nearest(gallery, walk_of(1)).person == "ada"
+    assert nearest(gallery, walk_of(1)).walk_id == 1
 
 
 def test_an_empty_file_becomes_a_gallery_that_only_its_owner_reads(tmp_path):
@@ -161,12 +164,33 @@ def test_a_removed_person_leaves_no_bytes(gallery):
     for name, walk in list(zip([renamed, *names[1:]], walks, strict=True))[::10]:
         with closing(sqlite3.connect(gallery.path)) as database:
             (vector,) = database.execute(
-                "SELECT vector FROM embeddings WHERE walk_id = ?", gallery.people()[name]
+                "SELECT data FROM embeddings WHERE walk_id = ?", gallery.people()[name]
             ).fetchone()
-        pixels = zlib.compress(walk.gei.tobytes(), 1)
+        pixels = zlib.compress(walk.gei.tobytes(), 3)
         traces = [name.encode(), pixels[50:80], pixels[-80:-50], vector[:16], Entry.of(name, walk, None).digest]
         assert all(trace in gallery.path.read_bytes() for trace in traces)
         gallery.remove(name)
         (left,) = [file.read_bytes() for file in gallery.path.parent.iterdir()]
         assert not any(trace in left for trace in [*traces, names[0].encode()])
     assert len(gallery.people()) == 136
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_order_of_changes_leaves_a_copy_of_an_erased_walk(gallery, seed):
+    """Rows of many sizes, erased before and after the file sheds its zeroed rows."""
+    rng, living, erased = np.random.default_rng(seed), {}, []
+    for step in range(12):
+        entries = []
+        for _ in range(40 if step % 4 == 0 else 0):
+            gei, rows = np.zeros((128, 88), np.uint8), rng.choice([4, 8, 30, 128])
+            gei[:rows] = rng.integers(0, 256, (rows, 88))
+            entries.append(Entry.of(f"p{rng.bytes(8).hex()}", Walk(gei), rng.bytes(rng.integers(8, 200)).hex()))
+        for entry, (walk, _) in zip(entries, gallery.store(entries), strict=True):
+            living[walk.id] = [entry.person.encode(), entry.source[:16].encode(), entry.digest, entry.packed[60:90]]
+        going = rng.choice(list(living), len(living) // 3, replace=False).tolist()
+        gallery.assign(erase=going)
+        erased += [trace for walk_id in going for trace in living.pop(walk_id)]
+        left = gallery.path.read_bytes()
+        assert not any(trace in left for trace in erased)
+        assert all(trace in left for traces in living.values() for trace in traces)
+    assert len(gallery.matcher().walk_ids) == len(living) + 1

@@ -5,6 +5,8 @@ The files in format1/ hold simulated people. They stand for what users have stor
 
 import hashlib
 import shutil
+import sqlite3
+from contextlib import closing
 from operator import attrgetter
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pytest
 from galleries import walk_of
 
 import gaitpipe
+from gaitpipe.gallery import schema
 
 STORED = Path(__file__).with_name("format1")
 PROBE, WHEN, ZOE = STORED / "probe.png", "2027-01-03T16:37:34+00:00", "Zoë 歩"
@@ -38,6 +41,63 @@ def test_a_gallery_opens_whole_and_can_be_added_to(name, opened):
     assert [hashlib.sha256(gallery.gei(walk_id)).hexdigest()[:16] for walk_id in (1, 2, 3)] == DIGESTS
     gallery.add("bo", [walk_of(40)])
     assert gallery.people() == {"ada": (1, 2), ZOE: (3,), "bo": (4,)}
+
+
+def executed(gallery, script):
+    with closing(sqlite3.connect(gallery.path)) as database:
+        database.executescript(script)
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize("name", ["builtin-model.db", "own-model.db"])
+def test_a_read_only_gallery_is_read_whole_and_left_as_it_is(name, opened, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda to, *a, **k: connect(to.replace("mode=rw", "mode=ro"), *a, **k))
+    gallery = opened(name)
+    assert sorted(map(attrgetter(*FIELDS.split()), gallery.walks())) == WALKS
+    assert (gallery.walk(1).stride_seconds, len(gallery.walks("ADA"))) == (1.125, 2)
+    assert [match.candidates[0].walk_id for match in gaitpipe.identify(PROBE, gallery)] == [3]
+    with pytest.raises(gaitpipe.GalleryError, match="read-only"):
+        gallery.add("bo", [walk_of(40)])
+    assert gallery.path.read_bytes() == (STORED / name).read_bytes()
+
+
+def test_a_migration_is_kept_only_with_the_change_that_called_for_it(opened):
+    gallery = opened("own-model.db")
+    with pytest.raises(gaitpipe.GalleryError, match="already enrolled"):
+        gallery.rename("ada", ZOE)
+    assert gallery.path.read_bytes() == (STORED / "own-model.db").read_bytes()
+    gallery.rename("ada", "eve")
+    assert executed(gallery, "") == schema.FORMAT
+    assert sorted(attrgetter(*FIELDS.split())(walk)[2:] for walk in gallery.walks("eve")[:1]) == [WALKS[0][2:]]
+    assert [hashlib.sha256(gallery.gei(walk_id)).hexdigest()[:16] for walk_id in (1, 2, 3)] == DIGESTS
+    assert gallery.model.to_bytes() == (STORED / "dlda.npz").read_bytes()
+
+
+def test_a_migration_keeps_spent_ids_a_users_table_and_names_that_are_now_refused(opened):
+    gallery = opened("builtin-model.db")
+    executed(
+        gallery,
+        "CREATE TABLE notes AS SELECT 'mine'; UPDATE sqlite_sequence SET seq = 70;"
+        "UPDATE people SET name = 'unknown' WHERE name != 'ada'; INSERT INTO people VALUES (9, 'Ada');"
+        "UPDATE walks SET person_id = 9 WHERE id = 2",
+    )
+    assert gallery.add("Ada", [walk_of(40)]) == [71]
+    with pytest.raises(gaitpipe.GalleryError, match="could be"):
+        gallery.add("ADA", [walk_of(41)])
+    assert gallery.people() == {"ada": (1,), "Ada": (2, 71), "unknown": (3,)}
+    executed(gallery, "SELECT * FROM notes")
+    gallery.rename("unknown", "zed")
+    assert gallery.merge("Ada", "ada") == 2
+    assert gallery.people() == {"ada": (1, 2, 71), "zed": (3,)}
+
+
+def test_a_model_that_cannot_say_whom_it_knows_goes_with_anyone(opened):
+    gallery = opened("own-model.db")
+    with pytest.warns(UserWarning, match="does not say whom it was trained on"):
+        gallery.remove("ada")
+    assert gallery.follows_builtin_model
+    assert b"projection.npy" not in gallery.path.read_bytes()
 
 
 def test_a_gallery_with_no_model_of_its_own_follows_the_built_in_one(opened):

@@ -7,13 +7,14 @@ import typer
 
 from gaitpipe.cli.options import DEFAULT_GALLERY, GalleryFile, shared_flags
 from gaitpipe.cli.output import Output, counted, progress
+from gaitpipe.progress import Notice
 
 if TYPE_CHECKING:
     from gaitpipe.gallery.store import Gallery
 
 BUILTIN = "builtin"
 
-command = typer.Typer(help="List, remove, rename or export the enrolled, or change their model.", no_args_is_help=True)
+command = typer.Typer(help="List, correct, remove or export the enrolled, or change their model.", no_args_is_help=True)
 
 
 def opened(path: Path) -> "Gallery":
@@ -56,8 +57,12 @@ def remove(
     gallery: GalleryFile = DEFAULT_GALLERY,
 ) -> None:
     """Erase a person, or one of their walks, from the file."""
-    count = opened(gallery).remove(name, walk)
-    output.line({"status": "removed", "person": name, "walks": count}, f"Erased {counted(count, 'walk')} of {name}.")
+    notices: list[Notice] = []
+    count = opened(gallery).remove(name, walk, on_notice=notices.append)
+    record = {"status": "removed", "person": name, "walks": count, "model_dropped": bool(notices)}
+    output.line(record, f"Erased {counted(count, 'walk')} of {name}.")
+    for notice in notices:
+        output.notice(notice)
 
 
 @command.command()
@@ -71,6 +76,36 @@ def rename(
     """Change a person's name."""
     opened(gallery).rename(old, new)
     output.line({"status": "renamed", "person": new, "was": old}, f"Renamed {old} to {new}.")
+
+
+@command.command()
+@shared_flags()
+def merge(
+    output: Output,
+    name: Annotated[str, typer.Argument(metavar="FROM", help="The name that goes.")],
+    into: Annotated[str, typer.Argument(metavar="INTO", help="The name that stays.")],
+    gallery: GalleryFile = DEFAULT_GALLERY,
+) -> None:
+    """Make one person of someone who is enrolled under two names."""
+    count = opened(gallery).merge(name, into)
+    record = {"status": "merged", "person": into, "was": name, "walks": count}
+    output.line(record, f"Moved {counted(count, 'walk')} from {name} to {into}.")
+
+
+@command.command()
+@shared_flags()
+def move(
+    output: Output,
+    walk_id: Annotated[int, typer.Argument(metavar="WALK_ID", help="As `gallery list --walks` shows it.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Whose walk it is. They need not be enrolled yet.")],
+    gallery: GalleryFile = DEFAULT_GALLERY,
+) -> None:
+    """Give a mislabelled walk to the right person."""
+    was, now = opened(gallery).move(walk_id, name)
+    record = {"status": "moved", "person": now, "was": was, "walk_id": walk_id}
+    output.line(
+        record, f"Walk {walk_id} is {now}'s already." if was == now else f"Moved walk {walk_id} from {was} to {now}."
+    )
 
 
 @command.command()

@@ -1,34 +1,20 @@
-"""The gallery's SQLite file: its format, its transactions, and what is said when it cannot be used."""
+"""The gallery's SQLite file: its transactions, and what is said when it cannot be used."""
 
+import os
 import sqlite3
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import msgspec
 
 from gaitpipe.errors import GalleryError
-from gaitpipe.files import is_there, unwritable
+from gaitpipe.files import create_folder, is_there, set_mode, unwritable
+from gaitpipe.gallery import schema
 
-FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"GAIT")
 LOCK_WAIT_SECONDS = 60.0
 FULLY_CHECKED_BYTES = 2**24  # a file up to this size is checked whole before each change; a larger one as it is read
-
-# A stored file is compared with this text, so any change to it is a new format.
-SCHEMA = (
-    "CREATE TABLE state (revision BLOB NOT NULL, embedded_with TEXT NOT NULL)",
-    "CREATE TABLE model (fingerprint TEXT NOT NULL, npz BLOB NOT NULL)",
-    "CREATE TABLE people (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE)",
-    "CREATE TABLE walks (id INTEGER PRIMARY KEY AUTOINCREMENT, person_id INTEGER NOT NULL REFERENCES people, "
-    "digest BLOB NOT NULL UNIQUE, source TEXT, enrolled TEXT NOT NULL, track INTEGER, start REAL, end REAL, "
-    "cycles INTEGER, stride_seconds REAL, direction TEXT, quality REAL)",
-    "CREATE INDEX walks_by_person ON walks (person_id)",
-    "CREATE TABLE geis (walk_id INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE, pixels BLOB NOT NULL)",
-    "CREATE TABLE embeddings (walk_id INTEGER PRIMARY KEY REFERENCES walks ON DELETE CASCADE, "
-    "person_id INTEGER NOT NULL, checksum INTEGER NOT NULL, vector BLOB NOT NULL)",
-)
 
 
 class Damaged(Exception):
@@ -46,36 +32,39 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         if is_there(path):
             with closing(_connect(path)) as database:
                 database.execute("BEGIN")
-                if _is_made(database, path):
+                if version := _format(database, path):
+                    if version < schema.FORMAT:
+                        schema.view_as_present(database, version)
                     yield database
                     return
         with closing(sqlite3.connect(":memory:")) as database:
-            _make(database)
+            schema.create(database)
             yield database
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[sqlite3.Connection]:
-    """One transaction, which is kept only if the block ends without error. The file is made if it is not there."""
+def writing(path: Path, revise: bool = True) -> Iterator[sqlite3.Connection]:
+    """One transaction, which is kept only if the block ends without error and has changed something.
+
+    The file is made if it is not there, and migrated if it is older. Without `revise`, matchers are not made again.
+    """
     with _explained(path):
         if not is_there(path):
-            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+            create_folder(path.resolve().parent)
             with suppress(FileExistsError):
                 path.resolve().touch(0o600, exist_ok=False)
         with closing(_connect(path)) as database:
-            database.execute("PRAGMA page_size = 16384")  # of a new file: smaller pages would hold one GEI each
-            database.execute("PRAGMA foreign_keys = ON")
-            database.execute("PRAGMA secure_delete = ON")
-            database.execute("BEGIN IMMEDIATE")
-            if not _is_made(database, path):
-                path.chmod(0o600)
-                _make(database)
-            elif path.stat().st_size <= FULLY_CHECKED_BYTES and not _is_sound(database):
-                raise Damaged("its tables and indexes disagree")
+            version = _begin_writing(database, path)
+            if not version:
+                set_mode(path, 0o600)
+                schema.create(database)
+            elif version < schema.FORMAT:
+                schema.migrate(database, version)
             unchanged = database.total_changes
             yield database
             if database.total_changes > unchanged:
-                database.execute("UPDATE state SET revision = randomblob(16)")
+                if revise:
+                    database.execute("UPDATE state SET revision = randomblob(16)")
                 database.execute("COMMIT")
 
 
@@ -84,43 +73,57 @@ def check_writable(path: Path) -> None:
     with _explained(path):
         if problem := unwritable(path):
             raise UnavailableError(f"cannot use the gallery {path}: {problem}")
-    if is_there(path):
-        with writing(path):
-            pass
+        if is_there(path):
+            with closing(_connect(path)) as database:
+                _begin_writing(database, path)
 
 
-def compact(path: Path) -> None:
-    """Rewrite the file from its rows. `secure_delete` misses the copies that rows leave as they move about."""
-    with _explained(path), closing(_connect(path)) as database:
-        database.execute("VACUUM")
+def shrink(path: Path) -> None:
+    """Give back the file's unused space, if that is most of it. Nothing is lost if it cannot be done now."""
+    with suppress(GalleryError), _explained(path), closing(_connect(path)) as database:
+        free, total = database.execute("SELECT * FROM pragma_freelist_count, pragma_page_count").fetchone()
+        if 2 * free > total:
+            database.execute("VACUUM")
+
+
+def address(path: PurePath) -> str:
+    """The URI of a file that SQLite may not create. Slashes are escaped, or a UNC path's server would be a host."""
+    return f"file:{quote(os.fsencode(path), safe='')}?mode=rw"
 
 
 def _connect(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise GalleryError(f"{path} is not a file; name the gallery's file, such as gallery.db")
-    address = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+    database = sqlite3.connect(address(path.absolute()), timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+    database.execute("PRAGMA secure_delete = ON")
+    return database
 
 
-def _make(database: sqlite3.Connection) -> None:
-    for statement in (f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}", *SCHEMA):
-        database.execute(statement)
-    database.execute("INSERT INTO state VALUES (x'', '')")
+def _begin_writing(database: sqlite3.Connection, path: Path) -> int:
+    """Take the lock, check the file, and return its format."""
+    database.execute("PRAGMA page_size = 16384")  # of a new file
+    database.execute("BEGIN IMMEDIATE")
+    version = _format(database, path)
+    if version and path.stat().st_size <= FULLY_CHECKED_BYTES and not _is_sound(database):
+        raise Damaged("its tables and indexes disagree")
+    return version
 
 
-def _is_made(database: sqlite3.Connection, path: Path) -> bool:
-    """False for an empty file, which is what an unfinished first enrolment leaves. Anything foreign is refused."""
+def _format(database: sqlite3.Connection, path: Path) -> int:
+    """0 for an empty file, which is what an unfinished first enrolment leaves. Anything foreign is refused."""
     (application,) = database.execute("PRAGMA application_id").fetchone()  # takes the lock, and rolls back a crash
     if not path.stat().st_size:
-        return False
-    if application != APPLICATION_ID:
+        return 0
+    if application != schema.APPLICATION_ID:
         raise _foreign(path)
     (version,) = database.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT:
-        raise GalleryError(f"{path} has gallery format {version}, and this gaitpipe reads {FORMAT}; upgrade gaitpipe")
-    if not {text for (text,) in database.execute("SELECT sql FROM sqlite_master")}.issuperset(SCHEMA):
+    if version > schema.FORMAT:
+        raise GalleryError(
+            f"{path} has gallery format {version}, and this gaitpipe reads up to {schema.FORMAT}; upgrade gaitpipe"
+        )
+    if not schema.is_whole(database, version):
         raise Damaged("its tables are not a gallery's")
-    return True
+    return int(version)
 
 
 def _is_sound(database: sqlite3.Connection) -> bool:
@@ -137,7 +140,7 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise GalleryError(f"cannot use the gallery {path}: {error.strerror}") from error
-    except (sqlite3.Error, Damaged, zlib.error, msgspec.ValidationError, UnicodeDecodeError) as error:
+    except (sqlite3.Error, Damaged, msgspec.ValidationError, UnicodeDecodeError) as error:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_NOTADB:
                 raise _foreign(path) from error

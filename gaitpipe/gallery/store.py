@@ -1,38 +1,54 @@
-"""The enrolled people: their walks' GEIs, and the model that compares them."""
+"""The enrolled people: their walks, and the model that compares them."""
 
 from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from sqlite3 import Connection
-from typing import Any
 
 import msgspec
 
 from gaitpipe.errors import GalleryError
-from gaitpipe.gallery.embeddings import Advance, cache_embeddings, is_embedded_with, read_embeddings
-from gaitpipe.gallery.file import Damaged, UnavailableError, compact, reading, writing
+from gaitpipe.gallery import marks
+from gaitpipe.gallery.embeddings import (
+    Advance,
+    cache_embeddings,
+    clear_embeddings,
+    give_walks,
+    is_embedded_with,
+    read_matcher,
+)
+from gaitpipe.gallery.erasing import erase_walks, redact_sources, sweep
+from gaitpipe.gallery.file import UnavailableError, reading, shrink, writing
+from gaitpipe.gallery.names import checked_name, name_key, same_name, spelling
+from gaitpipe.gallery.own_model import follow_walks, keep_model, own_model, trained_on
 from gaitpipe.gallery.walks import (
     EnrolledWalk,
     Entry,
-    checked_name,
     count_walks,
+    digests_of,
+    find_person,
+    find_walk,
     insert_walk,
     last_walk_id,
+    person_for,
     select_walks,
-    stored_gei,
+    stored_walk,
+    walk_ids_of,
 )
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.models.model import Model
+from gaitpipe.progress import Notice, Notify, noticed
 from gaitpipe.records import Image, Walk
 
 Location = str | os.PathLike[str]
 
-MOST_GEIS = 1_000_000
+DEFAULT_PATH = Path("gallery.db")
+MAX_WALKS = 1_000_000
 
 
 class Gallery:
@@ -43,7 +59,7 @@ class Gallery:
     never given one follows the built-in model.
     """
 
-    def __init__(self, path: Location = "gallery.db", model: Model | Location | None = None) -> None:
+    def __init__(self, path: Location = DEFAULT_PATH, model: Model | Location | None = None) -> None:
         self.path = Path(path)
         self._given = as_model(model)
         self._stored: Model | None = None
@@ -67,7 +83,7 @@ class Gallery:
     @property
     def follows_builtin_model(self) -> bool:
         with reading(self.path) as database:
-            return self._follows_builtin(database)
+            return not (self._given or database.execute("SELECT 1 FROM model").fetchone())
 
     def people(self) -> dict[str, tuple[int, ...]]:
         """Each person's walk ids, in the order of the names."""
@@ -78,41 +94,53 @@ class Gallery:
                 people.setdefault(name, []).append(walk_id)
         return {name: tuple(walk_ids) for name, walk_ids in people.items()}
 
+    def person_id(self, name: str) -> int | None:
+        """A number by which `person_name` finds someone again after a rename. It is never reused."""
+        with reading(self.path) as database:
+            return found[0] if (found := find_person(database, name)) else None
+
+    def person_name(self, person_id: int) -> str | None:
+        with reading(self.path) as database:
+            return database.execute("SELECT (SELECT name FROM people WHERE id = ?)", (person_id,)).fetchone()[0]
+
     def walks(self, name: str | None = None) -> list[EnrolledWalk]:
         """Everyone's walks, or one person's, in the order of name and id."""
         with reading(self.path) as database:
             if name is None:
                 return select_walks(database, "ORDER BY name, w.id")
-            return select_walks(database, "WHERE person_id = ? ORDER BY w.id", self._person_id(database, name))
+            return select_walks(database, "WHERE person_id = ? ORDER BY w.id", self._person(database, name)[0])
+
+    def walk(self, walk_id: int) -> Walk:
+        """A walk as it was stored, with its GEI and keyframes."""
+        with reading(self.path) as database:
+            return stored_walk(database, self._walk(database, walk_id).id)
 
     def gei(self, walk_id: int) -> Image:
+        return self.walk(walk_id).gei.copy()
+
+    def find(self, entries: Iterable[Entry]) -> list[EnrolledWalk | None]:
+        """For each entry, the walk that `store` would take it for, if it is enrolled already."""
         with reading(self.path) as database:
-            if not database.execute(
-                "SELECT 1 FROM walks WHERE id = ?", (str(walk_id),)
-            ).fetchone():  # text: of any size
-                raise GalleryError(f"{self.path} has no walk {walk_id}")
-            return stored_gei(database, int(walk_id))
+            return [find_walk(database, entry) for entry in entries]
 
     def matcher(self, advance: Advance | None = None) -> Matcher:
         """The matcher of everyone enrolled. It is the same object until any process changes the gallery.
 
-        If the built-in model has changed, each walk is embedded again, and `advance` is told how many are done.
+        If the model has changed, each walk is embedded again, and `advance` is told how many are done.
         """
         with self._lock:
             with reading(self.path) as database:
                 if self._matcher and self._matcher[0] == _revision(database):
                     return self._matcher[1]
-                follows = self._follows_builtin(database)
-                stale = follows and last_walk_id(database) and not is_embedded_with(database, Model.builtin())
-            if stale:  # if the new embeddings cannot be kept, they are made in memory
+                stale = last_walk_id(database) and not is_embedded_with(database, self._model(database))
+            if stale and not self._given:  # if the new embeddings cannot be kept, they are made in memory
                 with suppress(UnavailableError), writing(self.path) as database:
                     cache_embeddings(database, self._model(database), last_walk_id(database), advance)
             with reading(self.path) as database:
-                self._matcher = _revision(database), self._read_matcher(database)
+                self._matcher = _revision(database), read_matcher(database, self._model(database), advance)
             return self._matcher[1]
 
-    def enroll(self, name: str, *inputs: Location, **options: Any) -> list[EnrolledWalk]:
-        """Enrol the walks in `inputs` as one person. The options are those of `gaitpipe.enroll`."""
+    def enroll(self, name, *inputs, **options):  # type: ignore[no-untyped-def]
         from gaitpipe.api.enroll import enroll
 
         return enroll(name, inputs, self, **options)
@@ -128,59 +156,118 @@ class Gallery:
 
         A walk that is there already is left as it is, even under another name, which is an error if `strict`.
         """
-        if not entries:
+        return self.assign(entries, strict=strict, advance=advance)
+
+    def assign(
+        self,
+        entries: Sequence[Entry] = (),
+        moves: Mapping[int, str] | None = None,
+        erase: Sequence[int] = (),
+        *,
+        strict: bool = False,
+        advance: Advance | None = None,
+    ) -> list[tuple[EnrolledWalk, bool]]:
+        """In one transaction, erase walks by id, give others to the people named, and `store` entries.
+
+        Ids that are gone are passed over. Erasing the new walks of an earlier call undoes it.
+        """
+        if not (entries or moves or erase):
             return []
         now = datetime.now(UTC).isoformat(timespec="seconds")
         with writing(self.path) as database:
+            erase_walks(database, erase)
+            for walk_id, name in (moves or {}).items():
+                for walk in select_walks(database, "WHERE w.id = ?", walk_id):
+                    self._move(database, walk, name)
             last_id = last_walk_id(database)
             stored = [insert_walk(database, entry, now) for entry in entries]
             for entry, (walk, _) in zip(entries, stored, strict=True):
-                if strict and walk.person != entry.person:
+                if strict and not same_name(walk.person, entry.person):
                     raise GalleryError(already_enrolled(walk))
             # Counting takes time in proportion to the gallery, and the last id is a bound on it.
-            if last_walk_id(database) > MOST_GEIS and count_walks(database) > MOST_GEIS:
-                raise GalleryError(too_many_geis())
+            if last_walk_id(database) > MAX_WALKS and count_walks(database) > MAX_WALKS:
+                raise GalleryError(too_many_walks())
             if self._given:
-                _keep_model(database, self._given)
+                keep_model(database, self._given)
             cache_embeddings(database, self._model(database), last_id, advance)
+            if moves or erase:
+                sweep(database)
         self._given = None
         return stored
 
     def rename(self, old: str, new: str) -> None:
+        """Change a name. The old one is taken out of the stored paths too."""
         self.must_exist()
         with writing(self.path) as database:
-            person_id, new = self._person_id(database, old), checked_name(new)
-            if database.execute("SELECT 1 FROM people WHERE name = ? AND id != ?", (new, person_id)).fetchone():
-                raise GalleryError(f"{new} is already enrolled in {self.path}; choose another name")
-            database.execute("UPDATE people SET name = ? WHERE id = ?", (new, person_id))
+            (person_id, old), new = self._person(database, old), checked_name(new)
+            clash = "SELECT name FROM people WHERE name_key = ? AND id != ?", (name_key(new), person_id)
+            if taken := database.execute(*clash).fetchone():
+                raise GalleryError(
+                    f"{taken[0]} is already enrolled in {self.path}; choose another name, or if the two are one "
+                    "person, use `gaitpipe gallery merge`"
+                )
+            database.execute("UPDATE people SET name = ?, name_key = ? WHERE id = ?", (new, name_key(new), person_id))
+            self._retire_name(database, old, new, person_id)
 
-    def remove(self, name: str, walk_id: int | None = None) -> int:
-        """Erase a person, or one of their walks, and return how many walks went. A person goes with their last walk."""
+    def merge(self, name: str, into: str) -> int:
+        """Give all of one person's walks to another who is enrolled, and return how many they were."""
         self.must_exist()
         with writing(self.path) as database:
-            person_id = self._person_id(database, name)
-            theirs = [own for (own,) in database.execute("SELECT id FROM walks WHERE person_id = ?", (person_id,))]
+            (person_id, name), (into_id, into) = self._person(database, name), self._person(database, into)
+            if person_id == into_id:
+                raise GalleryError(f"both names are {name}'s; name two people to merge")
+            give_walks(database, walk_ids := walk_ids_of(database, person_id), into_id)
+            self._retire_name(database, name, into, into_id)
+        return len(walk_ids)
+
+    def move(self, walk_id: int, name: str) -> tuple[str, str]:
+        """Give a walk to someone, who need not be enrolled yet, and return whose it was and whose it is."""
+        self.must_exist()
+        with writing(self.path) as database:
+            self._move(database, walk := self._walk(database, walk_id), name)
+            sweep(database)
+            return walk.person, self._walk(database, walk_id).person
+
+    def remove(self, name: str, walk_id: int | None = None, *, on_notice: Notify | None = None) -> int:
+        """Erase a person, or one of their walks, and return how many walks went. A person goes with their last walk.
+
+        A model that was trained on them goes too, for the built-in one. That is told to `on_notice`, or is a warning.
+        """
+        self.must_exist()
+        with writing(self.path) as database:
+            model = own_model(database, self.path, self._stored)
+            # Someone who has no walk may still be in the model, or in a review that was not saved.
+            person_id, name = find_person(database, name) or (0, spelling(name))
+            theirs = walk_ids_of(database, person_id)
             if walk_id is not None and walk_id not in theirs:
                 raise GalleryError(f"{name} has no walk {walk_id}; `gaitpipe gallery list --walks` shows the ids")
             erased = theirs if walk_id is None else [walk_id]
-            database.executemany("DELETE FROM walks WHERE id = ?", [(own,) for own in erased])
+            digests = digests_of(database, erased)
+            marked = marks.forget(database, name if erased == theirs else None, digests)
+            objection = model and trained_on(model, name, digests)
+            if not (theirs or marked or objection):
+                raise self._nobody(name)
+            if objection:
+                keep_model(database, None)
+                clear_embeddings(database)
+            erase_walks(database, erased)
             if erased == theirs:
-                database.execute("DELETE FROM people WHERE id = ?", (person_id,))
-        try:
-            compact(self.path)
-        except GalleryError as error:
-            raise GalleryError(
-                f"the walks are removed, but pieces may stay in {self.path} until the next removal, "
-                f"because the file could not be rewritten: {error.__cause__}"
-            ) from error
+                redact_sources(database, name, person_id)
+            sweep(database)
+        shrink(self.path)
+        if objection:
+            with noticed(on_notice) as notify:
+                advice = f"delete that model's file too, and train again without {name}"
+                reason = f"its model {objection}, so the gallery is back on the built-in model; {advice}"
+                notify(Notice(str(self.path), "warning", reason))
         return len(erased)
 
     def use_model(self, model: Model | Location | None, advance: Advance | None = None) -> None:
-        """Keep a copy of `model`, or follow the built-in one if it is None, and embed every stored GEI with it."""
+        """Keep a copy of `model`, or follow the built-in one if it is None, and embed every stored walk with it."""
         chosen = as_model(model)
         with writing(self.path) as database:
-            _keep_model(database, chosen)
-            database.execute("UPDATE state SET embedded_with = ''")  # which also mends a damaged cache
+            keep_model(database, chosen)
+            clear_embeddings(database)  # which also mends a damaged cache
             cache_embeddings(database, chosen or Model.builtin(), 0, advance)
         self._given = None
 
@@ -190,7 +277,7 @@ class Gallery:
 
         with reading(self.path) as database:
             walks = select_walks(database, "ORDER BY name, w.id")
-            export(((walk, stored_gei(database, walk.id)) for walk in walks), Path(folder))
+            export(((walk, stored_walk(database, walk.id).gei) for walk in walks), Path(folder))
         return len(walks)
 
     def must_exist(self) -> None:
@@ -198,33 +285,36 @@ class Gallery:
         if not self.path.exists():
             raise GalleryError(f"there is no gallery {self.path}; start one with `gaitpipe enroll`, or give --gallery")
 
-    def _person_id(self, database: Connection, name: str) -> int:
-        found = database.execute("SELECT id FROM people WHERE name = ?", (checked_name(name),)).fetchone()
-        if not found:
-            raise GalleryError(f"nobody named {name} is enrolled in {self.path}; `gaitpipe gallery list` shows who is")
-        return int(found[0])
+    def _person(self, database: Connection, name: str) -> tuple[int, str]:
+        if found := find_person(database, name):
+            return found
+        raise self._nobody(name)
 
-    def _follows_builtin(self, database: Connection) -> bool:
-        return not (self._given or database.execute("SELECT 1 FROM model").fetchone())
+    def _nobody(self, name: str) -> GalleryError:
+        return GalleryError(f"nobody named {name} is enrolled in {self.path}; `gaitpipe gallery list` shows who is")
+
+    def _walk(self, database: Connection, walk_id: int) -> EnrolledWalk:
+        if found := select_walks(database, "WHERE w.id = ?", str(walk_id)):  # as text, it may be of any size
+            return found[0]
+        raise GalleryError(f"{self.path} has no walk {walk_id}; `gaitpipe gallery list --walks` shows the ids")
+
+    def _move(self, database: Connection, walk: EnrolledWalk, name: str) -> None:
+        give_walks(database, [walk.id], person_for(database, name))
+        self._stored = follow_walks(database, own_model(database, self.path, self._stored), walk.person, name)
+
+    def _retire_name(self, database: Connection, old: str, new: str, person_id: int) -> None:
+        """Leave no trace of a name whose walks are now `new`'s, who is the person with that id."""
+        model = own_model(database, self.path, self._stored)
+        self._stored = follow_walks(database, model, old, new, all_walks=True)
+        marks.rename(database, old, new)
+        redact_sources(database, old, person_id)
+        sweep(database)
 
     def _model(self, database: Connection) -> Model:
         if self._given:
             return self._given
-        found = database.execute("SELECT fingerprint FROM model").fetchone()
-        if not found:
-            return Model.builtin()
-        if not self._stored or self._stored.fingerprint != found[0]:
-            (npz,) = msgspec.convert(database.execute("SELECT npz FROM model").fetchone(), tuple[bytes])
-            self._stored = Model.from_bytes(npz, f"the model in {self.path}")
-        return self._stored
-
-    def _read_matcher(self, database: Connection) -> Matcher:
-        model = self._model(database)
-        names = msgspec.convert(dict(database.execute("SELECT id, name FROM people")), dict[int, str])
-        walk_ids, person_ids, vectors = read_embeddings(database, model)
-        if names.keys() != set(person_ids):
-            raise Damaged("its people and its walks disagree")
-        return Matcher(model, [names[person_id] for person_id in person_ids], walk_ids, vectors)
+        self._stored = own = own_model(database, self.path, self._stored)
+        return own or Model.builtin()
 
 
 def as_model(model: Model | Location | None) -> Model | None:
@@ -232,18 +322,15 @@ def as_model(model: Model | Location | None) -> Model | None:
 
 
 def already_enrolled(walk: EnrolledWalk) -> str:
-    return f"this very walk is already enrolled as {walk.person} (walk {walk.id}); remove it there first"
+    return (
+        f"this very walk is already enrolled as {walk.person} (walk {walk.id}); "
+        f"if that is wrong, use `gaitpipe gallery move {walk.id} NAME`"
+    )
 
 
-def too_many_geis() -> str:
-    return f"a gallery holds at most {MOST_GEIS:,} GEIs, so nothing was enrolled; remove some, or start another gallery"
+def too_many_walks() -> str:
+    return f"a gallery holds at most {MAX_WALKS:,} walks, so nothing was enrolled; remove some, or start another"
 
 
 def _revision(database: Connection) -> object:
     return database.execute("SELECT revision FROM state").fetchone()
-
-
-def _keep_model(database: Connection, model: Model | None) -> None:
-    database.execute("DELETE FROM model")
-    if model:
-        database.execute("INSERT INTO model VALUES (?, ?)", (model.fingerprint, model.to_bytes()))

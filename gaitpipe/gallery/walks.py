@@ -1,10 +1,8 @@
-"""Names, walks and GEIs as rows of the gallery."""
+"""People and walks as rows of the gallery."""
 
 from __future__ import annotations
 
-import hashlib
-import unicodedata
-import zlib
+from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any
 
@@ -14,15 +12,18 @@ from msgspec import Struct
 
 from gaitpipe.errors import GalleryError
 from gaitpipe.gallery.file import Damaged
-from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Direction, Image, Walk
+from gaitpipe.gallery.names import checked_name, name_key, spelling
+from gaitpipe.models.model import walk_digest
+from gaitpipe.packing import DAMAGE, pack_walk, unpack_walk
+from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Direction, MaskKind, Walk
 
-LONGEST_NAME = 200
-FACTS = ("track", "start", "end", "cycles", "stride_seconds", "direction", "quality")
+FACTS = ("track", "start", "end", "cycles", "stride_seconds", "direction", "quality", "segmenter")
 SELECT_WALKS = f"SELECT w.id, name, source, enrolled, {', '.join(FACTS)} FROM walks w JOIN people p ON p.id = person_id"
+MIN_PASS_IOU = 0.6  # of the boxes of two readings of one pass
 
 
 class EnrolledWalk(Struct, frozen=True, array_like=True):
-    """What a gallery knows of a walk, but for its GEI. `enrolled` is a time in ISO 8601. An `id` is never reused."""
+    """What a gallery knows of a walk, but for its pictures. `enrolled` is in ISO 8601. An `id` is never reused."""
 
     id: int
     person: str
@@ -35,53 +36,45 @@ class EnrolledWalk(Struct, frozen=True, array_like=True):
     stride_seconds: float | None
     direction: Direction | None
     quality: float | None
+    segmenter: MaskKind | None = None
 
 
 class Entry(Struct, frozen=True):
-    """A walk that is ready to be stored, and small enough to keep by the hundred thousand."""
+    """A walk that is ready to be stored, and small enough to keep by the hundred thousand.
+
+    `digest` is that of its GEI, and `recording` the identity of its input's content, where that is known.
+    """
 
     person: str
     source: str | None
+    recording: str | None
     digest: bytes
-    pixels: bytes
+    packed: bytes
     facts: tuple[Any, ...]
 
     @classmethod
-    def of(cls, name: str, walk: Walk, source: str | None) -> Entry:
-        source = source and source.encode(errors="backslashreplace").decode()
-        return cls(checked_name(name), source, *packed(walk.gei), tuple(getattr(walk, fact) for fact in FACTS))
+    def of(cls, name: str, walk: Walk, source: str | None, recording: str | None = None) -> Entry:
+        if not isinstance(walk, Walk):
+            raise GalleryError(f"a gallery stores Walk records, not {type(walk).__name__}; `enroll` takes paths")
+        gei = walk.gei
+        if gei.shape != (GEI_HEIGHT, GEI_WIDTH) or gei.dtype != np.uint8:
+            raise GalleryError(f"a GEI must be uint8 of {(GEI_HEIGHT, GEI_WIDTH)}, not {gei.dtype} of {gei.shape}")
+        source = source and str(source).encode(errors="backslashreplace").decode()
+        facts = msgspec.to_builtins(tuple(getattr(walk, fact) for fact in FACTS), enc_hook=np.generic.item)
+        return cls(checked_name(name), source, recording, walk_digest(walk), pack_walk(walk), facts)
 
 
-def checked_name(name: str) -> str:
-    """The name as it is stored: trimmed, and with its accents composed so that every keyboard spells it alike."""
-    if len(name := unicodedata.normalize("NFC", name.strip())) > LONGEST_NAME:
-        raise GalleryError(f"a name has at most {LONGEST_NAME} characters, and {name[:20]}... has {len(name):,}")
-    if not name:
-        raise GalleryError("a name cannot be empty")
-    if any(character == "\0" or unicodedata.category(character) == "Cs" for character in name):
-        raise GalleryError(f"the name {name!a} holds bytes that are not text")
-    return name
+def unpacked(data: Any) -> Walk:
+    try:
+        return unpack_walk(data)
+    except DAMAGE as error:
+        raise Damaged("a walk is not whole") from error
 
 
-def packed(gei: Image) -> tuple[bytes, bytes]:
-    """A GEI's digest, by which the same walk is known again, and its compressed pixels."""
-    if gei.shape != (GEI_HEIGHT, GEI_WIDTH) or gei.dtype != np.uint8:
-        raise GalleryError(f"a GEI must be uint8 of shape {(GEI_HEIGHT, GEI_WIDTH)}, not {gei.dtype} of {gei.shape}")
-    pixels = gei.tobytes()
-    return hashlib.blake2b(pixels, digest_size=16).digest(), zlib.compress(pixels, 1)
-
-
-def unpacked(blob: object) -> Image:
-    inflater = zlib.decompressobj()
-    pixels = inflater.decompress(blob, GEI_HEIGHT * GEI_WIDTH + 1) if isinstance(blob, bytes) else b""
-    if len(pixels) != GEI_HEIGHT * GEI_WIDTH or not inflater.eof:
-        raise Damaged("a GEI is not whole")
-    return np.frombuffer(pixels, np.uint8).reshape(GEI_HEIGHT, GEI_WIDTH).copy()
-
-
-def stored_gei(database: Connection, walk_id: int) -> Image:
-    (blob,) = database.execute("SELECT (SELECT pixels FROM geis WHERE walk_id = ?)", (walk_id,)).fetchone()
-    return unpacked(blob)
+def stored_walk(database: Connection, walk_id: int) -> Walk:
+    return unpacked(
+        *database.execute("SELECT (SELECT data FROM packed_walks WHERE walk_id = ?)", (walk_id,)).fetchone()
+    )
 
 
 def last_walk_id(database: Connection) -> int:
@@ -96,13 +89,68 @@ def select_walks(database: Connection, clause: str, *values: object) -> list[Enr
     return msgspec.convert(database.execute(f"{SELECT_WALKS} {clause}", values).fetchall(), list[EnrolledWalk])
 
 
+def walk_ids_of(database: Connection, person_id: int) -> list[int]:
+    return [own for (own,) in database.execute("SELECT id FROM walks WHERE person_id = ? ORDER BY id", (person_id,))]
+
+
+def find_person(database: Connection, name: str) -> tuple[int, str] | None:
+    """The id and stored name of the person who is meant. A gallery from format 1 may hold both "Ada" and "ada"."""
+    name = spelling(name)
+    rows = database.execute("SELECT id, name FROM people WHERE name_key = ?", (name_key(name),)).fetchall()
+    alike = msgspec.convert(rows, list[tuple[int, str]])
+    meant = [person for person in alike if person[1] == name] or alike
+    if len(meant) > 1:
+        raise GalleryError(f"{name} could be {' or '.join(found for _, found in meant)}; spell it as one of them")
+    return meant[0] if meant else None
+
+
+def person_for(database: Connection, name: str) -> int:
+    """The id of the person with this name, who is added if need be."""
+    if found := find_person(database, name):
+        return found[0]
+    name = checked_name(name)
+    return database.execute("INSERT INTO people VALUES (NULL, ?, ?)", (name, name_key(name))).lastrowid or 0
+
+
+def find_walk(database: Connection, entry: Entry) -> EnrolledWalk | None:
+    """The stored walk that has this very GEI, or is the same pass in the same recording, read with other settings."""
+    if same := select_walks(database, "WHERE digest = ?", entry.digest):
+        return same[0]
+    if entry.recording is None:
+        return None
+    facts = dict(zip(FACTS, entry.facts, strict=True))
+    clause = "WHERE recording = ? AND end > ? AND start < ?"
+    for other in select_walks(database, clause, entry.recording, facts["start"], facts["end"]):
+        if same_pass(unpacked(entry.packed), stored_walk(database, other.id)):
+            return other
+    return None
+
+
+def same_pass(one: Walk, other: Walk) -> bool:
+    """Whether two walks of one recording were in the same place for most of the shorter one's time."""
+    if not (one.boxes and other.boxes):
+        return False
+    paths = np.array(one.boxes), np.array(other.boxes)  # (n, 5): seconds, then xyxy
+    start, end = max(path[0, 0] for path in paths), min(path[-1, 0] for path in paths)
+    if end - start < min(np.ptp(path[:, 0]) for path in paths) / 2:
+        return False
+    times = np.linspace(start, end, 9)
+    boxes = np.array([[np.interp(times, path[:, 0], side) for side in path.T[1:]] for path in paths])  # (2, 4, 9)
+    shared = (boxes[:, 2:].min(axis=0) - boxes[:, :2].max(axis=0)).clip(0).prod(axis=0)
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum(axis=0)
+    return bool(shared.sum() >= MIN_PASS_IOU * (areas - shared).sum())
+
+
 def insert_walk(database: Connection, entry: Entry, now: str) -> tuple[EnrolledWalk, bool]:
-    if known := select_walks(database, "WHERE digest = ?", entry.digest):
-        return known[0], False
-    database.execute("INSERT OR IGNORE INTO people (name) VALUES (?)", (entry.person,))
-    walk_id = database.execute(
-        f"INSERT INTO walks SELECT NULL, id, ?, ?, ?{', ?' * len(FACTS)} FROM people WHERE name = ?",
-        (entry.digest, entry.source, now, *entry.facts, entry.person),
-    ).lastrowid
-    database.execute("INSERT INTO geis VALUES (?, ?)", (walk_id, entry.pixels))
+    """The stored walk, and whether it is new."""
+    if known := find_walk(database, entry):
+        return known, False
+    row = person_for(database, entry.person), entry.digest, entry.recording, entry.source, now, *entry.facts
+    walk_id = database.execute(f"INSERT INTO walks VALUES (NULL, {'?, ' * len(row)}NULL)", row).lastrowid
+    database.execute("INSERT INTO packed_walks VALUES (?, ?)", (walk_id, entry.packed))
     return select_walks(database, "WHERE w.id = ?", walk_id)[0], True
+
+
+def digests_of(database: Connection, walk_ids: Sequence[int]) -> list[bytes]:
+    rows = (database.execute("SELECT digest FROM walks WHERE id = ?", (walk_id,)) for walk_id in walk_ids)
+    return [digest for row in rows for (digest,) in row]

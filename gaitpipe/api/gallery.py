@@ -1,0 +1,20 @@
+"""The public `Gallery`: the stored people, and the calls on them that read or write other files."""
+
+from typing import Any
+
+from gaitpipe.gallery import store
+from gaitpipe.gallery.walks import EnrolledWalk
+
+
+class Gallery(store.Gallery):
+    """One SQLite file of enrolled people, which is made by the first enrolment.
+
+    Each call is one transaction, so threads and processes can share a gallery and there is nothing to close.
+    A `model` is used in place of the gallery's own, and replaces it at the next enrolment.
+    """
+
+    def enroll(self, name: str, *inputs: Any, **options: Any) -> list[EnrolledWalk]:
+        """Enrol the walks in `inputs`, or in lists of them, as one person. The options are `gaitpipe.enroll`'s."""
+        from gaitpipe.api.enroll import enroll
+
+        return enroll(name, inputs, self, **options)

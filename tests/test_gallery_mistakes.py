@@ -1,0 +1,169 @@
+"""Enrolment notices mistakes, and they can be mended."""
+
+import cv2
+import numpy as np
+import pytest
+from galleries import nearest, run, small_model, walk_of
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+import gaitpipe
+from gaitpipe import Gallery, GalleryError
+from gaitpipe.gallery.names import name_key, redacted
+from gaitpipe.gallery.walks import Entry
+
+ADA = gaitpipe.sample_folder() / "enroll/ada/side.mp4"
+
+
+@pytest.fixture
+def gallery(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gallery = Gallery()
+    gallery.add("ada", [walk_of(1), walk_of(1, 1)], "people/Ada/ada2.mp4")
+    gallery.add("bo", [walk_of(2), walk_of(2, 1)], "canada/ada-and-bo.mp4")
+    return gallery
+
+
+def saved(walk, name="walk.png"):
+    cv2.imwrite(name, walk.gei)
+    return name
+
+
+@pytest.mark.parametrize(
+    "name", ["unknown", " Unknown", "unk\u200bnown", "\u200b", "\u3164", "\u2060 \u0301", "\x07", 7]
+)
+def test_a_name_that_would_mislead_is_refused(gallery, name):
+    for use in (
+        lambda: gallery.add(name, [walk_of(3)]),
+        lambda: gallery.rename("ada", name),
+        lambda: gallery.move(1, name),
+    ):
+        with pytest.raises(GalleryError, match="name"):
+            use()
+    assert gallery.people() == {"ada": (1, 2), "bo": (3, 4)}
+
+
+def test_names_that_look_alike_but_for_case_are_one_person(gallery):
+    gallery.add("ADA\u200b", [walk_of(1), walk_of(1, 2)])
+    with pytest.raises(GalleryError, match="gallery merge"):
+        gallery.rename("bo", "Ada")
+    gallery.rename("aDa", "Ada")
+    assert gallery.people() == {"Ada": (1, 2, 5), "bo": (3, 4)}
+    assert gallery.walks("ada")[0].source == "people/Ada/ada2.mp4"
+
+
+@given(st.text())
+def test_a_key_is_its_own_key(name):
+    assert name_key(name_key(name)) == name_key(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "left"),
+    [
+        ("ada", "canada/ADA/adaWalk/myAda2.mp4", "canada/…/…Walk/my…2.mp4"),
+        ("Sam Jr.", "sam_jr/SamJr.mp4", "…/….mp4"),
+        ("Zoë", "Zoe\u0308/1.mp4", "…/1.mp4"),
+        ("李雷", "我和李雷.mp4", "我和….mp4"),
+        ("7", "7/17.mp4", "…/17.mp4"),
+    ],
+)
+def test_a_name_is_found_in_a_path_however_it_is_written(name, path, left):
+    assert redacted(path, name) == left
+
+
+@pytest.mark.parametrize("change", [("rename", "ada", "eve"), ("merge", "ada", "bo"), ("remove", "ada")])
+def test_a_name_that_goes_is_gone_from_paths_and_from_the_model(gallery, change):
+    gallery.use_model(small_model().with_people(["Ada", "zed"]))
+    assert run("gallery", *change).status == 0
+    assert gallery.walks("bo")[-1].source == "canada/…-and-bo.mp4"
+    assert not any(trace in gallery.path.read_bytes() for trace in (b"Ada", b"ada2", b"ada-and", b"adaada"))
+    assert nearest(gallery, walk_of(2)).person == "bo"
+
+
+@pytest.mark.parametrize(
+    ("before", "name"),
+    [
+        ((), "ada"),
+        (("rename", "ada", "eve"), "eve"),
+        (("merge", "ada", "bo"), "bo"),
+        (("move", 1, "bo"), "bo"),
+        ((), "zed"),
+    ],
+)
+def test_a_model_goes_with_anyone_it_was_trained_on(gallery, before, name):
+    gallery.use_model(small_model().with_people(["Ada", "zed"]))
+    gallery.add("chen", [walk_of(3), walk_of(3, 1)])
+    assert run("gallery", "remove", "chen", "--walk", 6, "--json").column("model_dropped") == [False]
+    assert not before or run("gallery", *before).status == 0
+    ran = run("gallery", "remove", name)
+    assert ran.status == 0 and "back on the built-in model" in ran.err
+    assert gallery.follows_builtin_model
+    assert b"projection.npy" not in gallery.path.read_bytes()
+    assert nearest(gallery, walk_of(3)).person == "chen"
+
+
+def test_a_model_goes_with_a_walk_that_it_was_trained_on_under_another_name(gallery):
+    gallery.use_model(small_model())
+    gallery.add("chen", [walk_of(20)])
+    with pytest.warns(UserWarning, match="was trained on chen"):
+        gallery.remove("chen")
+    assert gallery.follows_builtin_model
+
+
+def test_walks_are_moved_and_people_merged(gallery):
+    assert run("gallery", "move", 2, "chen", "--json").column("was") == ["ada"]
+    assert nearest(gallery, walk_of(1, 1)).person == "chen"
+    assert run("gallery", "move", 1, "BO").out == "Moved walk 1 from ada to bo.\n"
+    assert run("gallery", "merge", "chen", "bo", "--json").column("walks") == [1]
+    for words in (("merge", "bo", "Bo"), ("merge", "bo", "typo"), ("move", 9, "bo")):
+        assert run("gallery", *words).status == 2
+    assert gallery.people() == {"bo": (1, 2, 3, 4)}
+    assert nearest(gallery, walk_of(1)).person == "bo"
+
+
+def test_one_transaction_is_undone_exactly_and_a_person_is_followed_through_a_rename(gallery):
+    before, ada = gallery.walks(), gallery.person_id("Ada")
+    entries = [Entry.of("ada", walk_of(1), None), Entry.of("chen", walk_of(3), None)]
+    assert [walk and walk.id for walk in gallery.find(entries)] == [1, None]
+    stored = gallery.assign(entries, {3: "chen", 4: "chen"})
+    assert gallery.people() == {"ada": (1, 2), "chen": (3, 4, 5)}
+    gallery.assign(moves={3: "bo", 4: "bo", 99: "zed"}, erase=[walk.id for walk, new in stored if new])
+    assert gallery.walks() == before
+    gallery.rename("ada", "eve")
+    assert gallery.person_name(ada) == "eve"
+    gallery.remove("eve")
+    gallery.add("fay", [walk_of(4)])
+    assert (gallery.person_name(ada), gallery.person_id("eve")) == (None, None)
+
+
+def test_a_walk_that_is_plainly_someone_elses_is_stored_with_a_warning(gallery):
+    slip = walk_of(1).gei.copy()
+    slip[0, 0] += 1
+    ran = run("enroll", "bo", saved(gaitpipe.Walk(slip)), "--as", "gei")
+    assert ran.status == 0
+    assert all(words in ran.err for words in ("walk 5", "looks like ada (walk 1", "gaitpipe gallery move 5 ada"))
+    assert run("enroll", "bo", saved(walk_of(2, 2))).err == ""
+
+
+def test_one_pass_is_stored_once_however_it_is_cut(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run("enroll", "ada", ADA, "--json").column("new") == [True]
+    assert run("enroll", "Ada", ADA, "--start", 1.3, "--json").column("new") == [False]
+    assert "already enrolled as ada" in run("enroll", "bo", ADA, "--end", 4.5).out
+    stored = Gallery().walk(1)
+    assert (stored.segmenter, stored.keyframes.silhouettes.shape[1:]) == ("background", (64, 44))
+
+
+def test_a_companion_and_another_recording_are_other_passes(gallery):
+    def entry(name, number, left, recording):
+        boxes = tuple((t, left + t / 10, 0.2, left + t / 10 + 0.1, 0.8) for t in np.arange(0, 4, 0.3).tolist())
+        return Entry.of(name, replace(walk_of(5, number), start=0.0, end=4.0, boxes=boxes), "00001.mp4", recording)
+
+    entries = [entry("eve", 0, 0, "a"), entry("eve", 1, 0.01, "a"), entry("fay", 2, 0.08, "a"), entry("eve", 3, 0, "b")]
+    assert [new for _, new in gallery.store(entries)] == [True, False, True, True]
+
+
+def test_enrolling_from_nothing_is_an_error(gallery):
+    with pytest.raises(gaitpipe.InputError, match="nothing to enrol zed from"):
+        gaitpipe.enroll("zed", [], gallery)
