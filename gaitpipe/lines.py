@@ -1,4 +1,4 @@
-"""Results as plain dictionaries: the JSON lines of the command line."""
+"""Results as plain dictionaries: the JSON lines of the command line, and the wording that others share."""
 
 from __future__ import annotations
 
@@ -14,6 +14,10 @@ KEYS = (
     *("source", "status", "person", "track", "start", "end", "cycles", "stride_seconds", "direction", "quality"),
     *("segmenter", "distance", "threshold", "reason"),
 )
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def rounded(value: float | None, digits: int = 4) -> float | None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from gaitpipe.errors import OutputError
 from gaitpipe.lines import blank_line, match_line, walk_line
+from gaitpipe.lines import counted as counted
 from gaitpipe.progress import Notice, stand_still
 
 if TYPE_CHECKING:
@@ -30,10 +31,6 @@ def printable(text: str) -> str:
         return category in ("Cc", "Cs", "Zl", "Zp") or unicodedata.bidirectional(character) in BIDI_CONTROLS
 
     return text if text.isprintable() else "".join(ascii(c)[1:-1] if acts(c) else c for c in text)
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def write_line(text: str, stream: TextIO) -> None:
