@@ -140,6 +140,13 @@ class Model:
         """Degrees, from 0 for a walk toward the camera or away to 90 for a side view. The `dlda` method gives 0."""
         return self.embedder.views(embeddings)
 
+    def circumstances(self, embeddings: Vectors) -> Vectors:
+        """(n, 3) estimates of what is not identity: a bag and a coat, from 0 to 1, and cos(view) × |sin(view)|.
+
+        A model that makes no such estimates gives zeros.
+        """
+        return np.zeros((*embeddings.shape[:-1], 3), np.float32)
+
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         """The (p, n) distances between embeddings of (p, size) and of (n, size)."""
         return self.embedder.distances(np.atleast_2d(probes), np.atleast_2d(enrolled))

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Image, Silhouette
+from gaitpipe.sources.images import upper_centroid
 
 
 def align(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
@@ -40,9 +41,3 @@ def aligned(mask: Image) -> Image:
     padded = cv2.copyMakeBorder(mask, 1, 1, 0, 0, cv2.BORDER_REPLICATE)
     source = np.array([[across, 0, upper_centroid(mask) - across * (GEI_WIDTH - 1) / 2], [0, down, (down + 1) / 2]])
     return cv2.warpAffine(padded, source, (GEI_WIDTH, GEI_HEIGHT), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-
-
-def upper_centroid(mask: Image) -> float:
-    """The column, with its fraction, about which the upper half balances."""
-    moments = cv2.moments(mask[: (len(mask) + 1) // 2])
-    return moments["m10"] / moments["m00"] if moments["m00"] else (mask.shape[1] - 1) / 2
