@@ -1,6 +1,7 @@
 """Cameras, streams and a browser's uploads."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import cv2
@@ -60,6 +61,26 @@ def test_a_missing_camera_is_named(monkeypatch):
     monkeypatch.setattr(cv2, "VideoCapture", lambda index: FakeCapture(opened=False))
     with pytest.raises(InputError, match="camera 2 cannot be opened"):
         next(camera.read_camera(2))
+
+
+def test_macos_is_asked_for_the_camera_on_the_main_thread(monkeypatch):
+    """As there, a camera opens only once the user was asked, which only the main thread can do."""
+    asked = threading.Event()
+
+    def capture(index):
+        allowed = asked.is_set()
+        if threading.current_thread() is threading.main_thread():
+            asked.set()
+        return FakeCapture(allowed)
+
+    monkeypatch.setattr(cv2, "VideoCapture", capture)
+    monkeypatch.setattr(camera.sys, "platform", "darwin")
+    source = find_source(0, DEFAULTS)
+    with ThreadPoolExecutor() as pool:
+        with pytest.raises(InputError, match="System Settings"):
+            pool.submit(next, source.connect(threading.Event())).result()
+        source.prepare()
+        assert pool.submit(next, source.connect(threading.Event())).result().picture(DEFAULTS).full_size == (64, 48)
 
 
 def test_cameras_are_listed_without_their_metadata_nodes(monkeypatch, tmp_path):

@@ -3,35 +3,44 @@
 import json
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import threading
 import time
 import traceback
+from base64 import b64encode
 from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count, islice
+from types import SimpleNamespace
 
 import av
 import cv2
 import numpy as np
 import pytest
 from live_support import ADA, BO, free_port, gallery_of, program, until
+from video_files import pattern, save
 
-from gaitpipe.errors import InputError
+from gaitpipe.config import DEFAULTS, LiveSettings, changed
+from gaitpipe.errors import InputError, SettingsError
+from gaitpipe.sources import stream as streams
 from gaitpipe.sources.stream import read_stream
+from gaitpipe.sources.video import read_video
+from gaitpipe.web.live.sources import find_source
 
 PASSWORD = "s3cret-word"
+PATIENT = LiveSettings(stall_seconds=30)
 
 
 @contextmanager
-def rtsp_server(folder, port):
+def rtsp_server(folder, port, **more):
     users = [
         {"user": "any", "permissions": [{"action": "publish"}]},
         {"user": "viewer", "pass": PASSWORD, "permissions": [{"action": "read"}]},
     ]
     settings = {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "authInternalUsers": users}
-    (folder / "mediamtx.yml").write_text(json.dumps(settings | {"logLevel": "error", "paths": {"door": {}}}))
+    (folder / "mediamtx.yml").write_text(json.dumps(settings | {"logLevel": "error", "paths": {"door": {}}} | more))
     # In the environment, a protocol that this version does not know is no error.
     off = {f"MTX_{name}": "no" for name in ("RTMP", "HLS", "WEBRTC", "SRT", "MOQ", "API", "METRICS", "PLAYBACK")}
 
@@ -110,8 +119,12 @@ class Webcam(BaseHTTPRequestHandler):
     """/clip is a recording. /ends and /stalls are motion JPEG at 10 frames a second."""
 
     def do_GET(self):
+        if self.path == "/private" and self.headers["Authorization"] == f"Basic {b64encode(b'me:Q#Q/Q?Q@Q').decode()}":
+            self.path = "/clip"
         if self.path not in ("/clip", "/ends", "/stalls"):
-            return self.send_error(401)
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="door"')
+            return self.end_headers()
         self.send_response(200)
         with suppress(OSError):
             self.send_clip() if self.path == "/clip" else self.send_motion_jpeg()
@@ -137,14 +150,30 @@ class Webcam(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def webcam(monkeypatch):
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@contextmanager
+def http_server(certificate=None, clip=ADA):
     with ThreadingHTTPServer(("127.0.0.1", 0), Webcam) as server:
-        server.clip = ADA
+        server.clip = clip
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+            server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://viewer:{PASSWORD}@127.0.0.1:{server.server_port}"
-        server.shutdown()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def webcam():
+    with http_server() as address:
+        yield f"http://viewer:{PASSWORD}@{address}"
 
 
 @pytest.mark.parametrize(
@@ -154,7 +183,7 @@ def webcam(monkeypatch):
 def test_an_http_camera_that_fails_says_how_without_its_password(webcam, path, cause, frames):
     shots = []
     with pytest.raises(InputError, match=cause) as raised:
-        for shot in read_stream(webcam + path, 1, threading.Event()):
+        for shot in read_stream(webcam + path, LiveSettings(stall_seconds=1), threading.Event()):
             shots.append(shot)
     assert len(shots) >= frames
     assert all(np.diff([shot.seconds for shot in shots]) > 0)
@@ -162,5 +191,98 @@ def test_an_http_camera_that_fails_says_how_without_its_password(webcam, path, c
 
 
 def test_a_recording_over_http_keeps_its_own_times(webcam):
-    with closing(read_stream(webcam + "/clip", 30, threading.Event())) as shots:
+    with closing(read_stream(webcam + "/clip", PATIENT, threading.Event())) as shots:
         assert np.diff([shot.seconds for shot in islice(shots, 5)]) == pytest.approx([0.04] * 4)
+
+
+def first_frame(url, trusted=None):
+    settings = changed(DEFAULTS, "live", stall_seconds=30, trusted_certificate=trusted and str(trusted))
+    with closing(find_source(url, settings).connect(threading.Event())) as frames:
+        return next(frames).picture(settings)
+
+
+@pytest.fixture(scope="module")
+def pem(tmp_path_factory):
+    """An authority, its certificates for this address and for a serial number, and one that signs itself."""
+    folder = tmp_path_factory.mktemp("certificates")
+    issued = ["-CA", "authority.pem", "-CAkey", "authority.key", "-addext", "basicConstraints=CA:FALSE"]
+    extras = {
+        "authority": [],
+        "own": [],
+        "serial": issued,
+        "local": [*issued, "-addext", "subjectAltName=IP:127.0.0.1"],
+    }
+    for name, extra in extras.items():
+        words = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN={name}".split()
+        words += ["-keyout", f"{name}.key", "-out", f"{name}.pem", *extra]
+        subprocess.run([program("openssl"), *words], cwd=folder, check=True, capture_output=True)
+    return {name: folder / f"{name}.pem" for name in extras}
+
+
+@pytest.mark.parametrize(
+    ("served", "trusted", "fault"),
+    [
+        ("own", "own", None),
+        ("serial", "serial", None),
+        ("local", "authority", None),
+        ("own", None, r"not trusted \(self.signed.*live.trusted_certificate"),
+        ("own", "authority", "not trusted"),
+        ("serial", "authority", "for another name"),
+        (None, None, "does not answer with TLS"),
+    ],
+)
+def test_an_https_camera_is_read_only_if_its_certificate_is_trusted(pem, served, trusted, fault):
+    with http_server(pem.get(served)) as address:
+        url = f"https://viewer:{PASSWORD}@{address}/clip"
+        if fault is None:
+            assert first_frame(url, pem[trusted]).luma.any()
+            return
+        with pytest.raises(InputError, match=fault) as raised:
+            first_frame(url, pem.get(trusted))
+        assert PASSWORD not in "".join(traceback.format_exception(raised.value))
+
+
+def test_the_systems_authorities_are_trusted(pem, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(pem["authority"]))
+    with http_server(pem["local"]) as address:
+        assert first_frame(f"https://{address}/clip").luma.any()
+
+
+def test_a_certificate_file_that_is_none_is_refused_at_once(pem, tmp_path):
+    for path, cause in ((tmp_path / "absent.pem", "No such file"), (pem["own"].with_suffix(".key"), "no certificate")):
+        with pytest.raises(SettingsError, match=cause):
+            find_source("https://127.0.0.1/", changed(DEFAULTS, "live", trusted_certificate=str(path)))
+
+
+def test_an_rtsps_camera_that_signs_its_own_certificate(pem, tmp_path):
+    port, secure = free_port(), free_port()
+    tls = {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{secure}"}
+    tls |= {"rtspServerCert": str(pem["own"]), "rtspServerKey": str(pem["own"].with_suffix(".key"))}
+    url = f"rtsps://viewer:{PASSWORD}@127.0.0.1:{secure}/door"
+    with rtsp_server(tmp_path, port, **tls), camera(port, ADA, threading.Event()):
+        with pytest.raises(InputError, match="certificate is not trusted"):
+            first_frame(url)
+        assert first_frame(url, pem["own"]).luma.any()
+
+
+def test_a_password_with_punctuation_needs_percent_encoding():
+    with http_server() as address:
+        assert first_frame(f"http://me:Q%23Q%2FQ%3FQ%40Q@{address}/private").luma.any()
+        for password in ("Q#Q", "Q/Q", "Q?Q", "/Q", "12#Q"):
+            with pytest.raises(InputError, match="# is %23") as raised:
+                find_source(f"http://me:{password}@{address}/private", DEFAULTS)
+            assert "Q" not in str(raised.value)
+        with pytest.raises(InputError, match=r"401.*%2F"):  # a password that begins with digits passes for a port
+            first_frame(f"http://{address}/Q@{address}/private")
+
+
+@pytest.mark.parametrize("parameters", ["keyint=10", "keyint=10:intra-refresh=1"])
+def test_a_stream_that_fell_behind_resumes_with_whole_pictures(parameters, tmp_path):
+    images = [pattern(3 * number) for number in range(70)]
+    path = save(tmp_path / "a.ts", images, options={"tune": "zerolatency", "x264-params": parameters})
+    whole = {frame.picture.luma.tobytes() for frame in read_video(path)}
+    numbers = count()
+    behind = SimpleNamespace(skips=lambda *_: 12 <= next(numbers) < 30)
+    with av.open(path) as container:
+        frames = list(streams._live_frames(container, 5, behind, threading.Event()))
+    assert len(frames) > 35 and all(frame.picture(DEFAULTS).luma.tobytes() in whole for frame in frames)

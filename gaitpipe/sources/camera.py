@@ -1,6 +1,7 @@
 """Cameras attached to this computer, through OpenCV."""
 
 import sys
+import threading
 import time
 from collections.abc import Generator
 from contextlib import suppress
@@ -15,6 +16,10 @@ from gaitpipe.sources.pictures import picture_from_bgr
 
 LINUX_DEVICES = Path("/sys/class/video4linux")
 UNLISTED_CAMERAS = 3
+_PERMISSIONS = {
+    "darwin": "; allow your terminal in System Settings > Privacy & Security > Camera",
+    "win32": "; allow desktop apps in Settings > Privacy & security > Camera",
+}
 
 
 def list_cameras() -> dict[int, str]:
@@ -29,16 +34,29 @@ def list_cameras() -> dict[int, str]:
     return dict(sorted(cameras.items()))
 
 
-def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Generator[LiveFrame]:
-    """Yield shots until the camera fails, at the width and height nearest to `resolution` that it offers."""
+def ask_permission(index: int = 0) -> None:
+    """On macOS, have the system ask the user for the camera. OpenCV can do that only on the main thread."""
+    if sys.platform == "darwin" and threading.current_thread() is threading.main_thread():
+        _open(index).release()
+
+
+def _open(index: int) -> cv2.VideoCapture:
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # each back end logs its own failure
     try:
-        capture = cv2.VideoCapture(index)
+        return cv2.VideoCapture(index)
     finally:
         cv2.utils.logging.setLogLevel(level)
+
+
+def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Generator[LiveFrame]:
+    """Yield frames until the camera fails, at the width and height nearest to `resolution` that it offers."""
+    capture = _open(index)
     try:
         if not capture.isOpened():
-            raise InputError(f"camera {index} cannot be opened: it is absent, in use, or closed to this program")
+            advice = _PERMISSIONS.get(sys.platform, "")
+            raise InputError(
+                f"camera {index} cannot be opened: it is absent, in use, or closed to this program{advice}"
+            )
         if resolution:
             # Uncompressed 720p does not fit through USB 2 at more than 10 frames a second.
             capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))

@@ -30,12 +30,12 @@ def live_frame_maker(pixel_aspect: float = 1.0) -> Callable[[float, VideoFrame],
     return lambda seconds, frame: LiveFrame(seconds, lambda settings: makers(settings)(frame))
 
 
-def paced(shots: Iterable[LiveFrame], stop: threading.Event) -> Generator[LiveFrame]:
-    """Hold each shot of a recording until it is due, or until `stop` is set."""
+def paced(frames: Iterable[LiveFrame], stop: threading.Event) -> Generator[LiveFrame]:
+    """Hold each frame of a recording until it is due, or until `stop` is set."""
     began = None
-    for shot in shots:
+    for frame in frames:
         if began is None:
-            began = time.monotonic() - shot.seconds
-        if stop.wait(max(0.0, began + shot.seconds - time.monotonic())):
+            began = time.monotonic() - frame.seconds
+        if stop.wait(max(0.0, began + frame.seconds - time.monotonic())):
             return
-        yield shot
+        yield frame

@@ -9,6 +9,7 @@ from collections.abc import Generator, Iterator
 import av
 from av.container import InputContainer
 
+from gaitpipe.config import LiveSettings
 from gaitpipe.errors import InputError
 from gaitpipe.sources.live import LiveFrame, live_frame_maker, paced
 
@@ -23,6 +24,7 @@ OPTIONS = {
 }
 UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}  # FFmpeg stamps these at 25 fps, whatever their rate
 MAX_LAG_SECONDS = 1.0
+_ENCODING_ADVICE = "percent-encode a password's punctuation: # is %23, / is %2F, ? is %3F and @ is %40"
 
 
 def without_secrets(url: str) -> str:
@@ -33,6 +35,21 @@ def without_secrets(url: str) -> str:
         return f"{scheme}…"
     # Some cameras take `/user=admin&password=secret` as a path, so all from the first `=` goes as a query does.
     return scheme + re.sub(r"([?#=]).*", r"\1…", rest, flags=re.DOTALL)
+
+
+def check_address(url: str) -> None:
+    """Refuse an address whose password would be read as a port and a path, before any of it is sent anywhere."""
+    server, rest = _split(url)
+    port = re.search(r":([^:@\]]*)\Z", server)
+    if "@" in rest and ((port and not port[1].isdecimal()) or rest.startswith("#")):
+        raise InputError(f"the address {without_secrets(url)} is malformed; {_ENCODING_ADVICE}")
+
+
+def _split(url: str) -> tuple[str, str]:
+    """What a URL parser takes for the user, password, host and port, and all that follows."""
+    after_scheme = url.partition("://")[2]
+    server = re.split(r"[/?#]", after_scheme)[0]
+    return server, after_scheme[len(server) :]
 
 
 class Backlog:
@@ -54,34 +71,40 @@ class Backlog:
         return self.skipping_since is not None
 
 
-def read_stream(url: str, stall_seconds: float, stop: threading.Event) -> Generator[LiveFrame]:
-    """Yield the shots of one connection. It raises InputError when that drops, unless the address is a recording's."""
-    name, container = without_secrets(url), None
+def read_stream(url: str, settings: LiveSettings, stop: threading.Event) -> Generator[LiveFrame]:
+    """Yield the frames of one connection. It raises InputError when that drops, unless the address is a recording's."""
+    from gaitpipe.sources.tls import certificate_fault, tls_options  # here, so that reading files does not pay for ssl
+
+    name, container, stall_seconds = without_secrets(url), None, settings.stall_seconds
+    options = OPTIONS | tls_options(url, settings.trusted_certificate, stall_seconds)  # http may redirect to https
     try:
-        with av.open(url, options=OPTIONS, timeout=stall_seconds) as container:
+        with av.open(url, options=options, timeout=stall_seconds) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError(f"{name} sends no video that can be decoded")
             recorded = bool(container.duration)
             if recorded or container.format.name == "hls":  # these arrive faster than they were filmed
-                yield from paced(_shots(container, stall_seconds, None, stop), stop)
+                yield from paced(_live_frames(container, stall_seconds, None, stop), stop)
             else:
-                yield from _shots(container, stall_seconds, Backlog(), stop)
+                yield from _live_frames(container, stall_seconds, Backlog(), stop)
     # FFmpeg's own messages quote the whole address, so they are neither repeated nor chained.
     except av.error.ExitError:
         raise InputError(f"{name} sent nothing for {stall_seconds:g} seconds") from None
     except av.FFmpegError as error:
-        fault = f"cannot open {name}" if container is None else f"{name} broke off"
-        raise InputError(f"{fault}: {error.strerror}") from None
+        if container is not None:
+            raise InputError(f"{name} broke off: {error.strerror}") from None
+        cause = certificate_fault(url, options, stall_seconds) or error.strerror
+        advice = f"; {_ENCODING_ADVICE}" if "@" in _split(url)[1] else ""
+        raise InputError(f"cannot open {name}: {cause}{advice}") from None
     if not recorded:
         raise InputError(f"{name} ended the stream")
 
 
-def _shots(
+def _live_frames(
     container: InputContainer, longest_step: float, backlog: Backlog | None, stop: threading.Event
 ) -> Iterator[LiveFrame]:
     stream = container.streams.video[0]
     stream.codec_context.thread_type = "SLICE"  # each frame thread would add a frame of delay
-    shot = live_frame_maker(float(stream.sample_aspect_ratio or 1))
+    live_frame = live_frame_maker(float(stream.sample_aspect_ratio or 1))
     timed = container.format.name not in UNTIMED_FORMATS
     seconds, last_stamp, last_arrival = 0.0, None, time.perf_counter()
     for packet in container.demux(stream):
@@ -90,6 +113,8 @@ def _shots(
         if backlog and timed and packet.dts is not None and packet.time_base:
             sent = float(packet.dts * packet.time_base)
             if backlog.skips(sent, time.perf_counter(), packet.is_keyframe):
+                # Where the next key frame is only the start of a refresh, a fresh decoder waits for a whole picture.
+                stream.codec_context.flush_buffers()
                 continue
         try:
             frames = stream.decode(packet)
@@ -100,4 +125,4 @@ def _shots(
             step = stamp - last_stamp if stamp is not None and last_stamp is not None else 0.0
             seconds += step if 0 < step <= longest_step else arrival - last_arrival
             last_stamp, last_arrival = stamp, arrival
-            yield shot(seconds, frame)
+            yield live_frame(seconds, frame)

@@ -14,9 +14,10 @@ import av
 from gaitpipe.config import Settings
 from gaitpipe.errors import InputError
 from gaitpipe.records import Frame, Picture
-from gaitpipe.sources.camera import read_camera
+from gaitpipe.sources.camera import ask_permission, read_camera
 from gaitpipe.sources.live import LiveFrame, live_frame_maker, paced
-from gaitpipe.sources.stream import SCHEMES, read_stream, without_secrets
+from gaitpipe.sources.stream import SCHEMES, check_address, read_stream, without_secrets
+from gaitpipe.sources.tls import trust_store
 from gaitpipe.sources.video import read_video
 from gaitpipe.web.live.newest import Newest
 
@@ -27,22 +28,31 @@ MAX_UPLOAD_PIXELS = 4096 * 2304
 
 
 class Source(NamedTuple):
-    """`name` may be shown. `connect` starts one connection, which ends soon after the event is set."""
+    """`name` may be shown. `connect` starts one connection, which ends soon after the event is set.
+
+    `prepare` is to be called on the main thread before the first connection.
+    """
 
     kind: Literal["camera", "stream", "file", "browser"]
     name: str
     connect: Callable[[threading.Event], Generator[LiveFrame]]
+    prepare: Callable[[], None] = lambda: None
 
 
 def find_source(where: int | str | Path, settings: Settings, resolution: tuple[int, int] | None = None) -> Source:
     """The source for a camera index, a URL or a video file."""
     text = str(where)
     if not isinstance(where, Path) and text.isascii() and text.isdecimal() and len(text) < 4:
-        return Source("camera", f"camera {int(text)}", lambda stop: read_camera(int(text), resolution))
+        index = int(text)
+        return Source(
+            "camera", f"camera {index}", lambda stop: read_camera(index, resolution), partial(ask_permission, index)
+        )
     scheme, separator, rest = text.partition("://")
     if separator and scheme.lower() in SCHEMES:
         url = f"{scheme.lower()}://{rest}"
-        return Source("stream", without_secrets(url), lambda stop: read_stream(url, settings.live.stall_seconds, stop))
+        check_address(url)
+        trust_store(settings.live.trusted_certificate)
+        return Source("stream", without_secrets(url), lambda stop: read_stream(url, settings.live, stop))
     if not os.path.isfile(text):  # noqa: PTH113  (Path.is_file raises on a name that is too long)
         raise InputError(
             f"the source {without_secrets(text)} is no video file; "
@@ -57,7 +67,7 @@ def file_source(name: str, paths: Sequence[str | Path], settings: Settings) -> S
     def picture(frame: Frame, _: Settings) -> Picture:
         return frame.picture
 
-    def shots() -> Generator[LiveFrame]:
+    def frames() -> Generator[LiveFrame]:
         offset = seconds = 0.0
         for path in paths:
             try:
@@ -68,7 +78,7 @@ def file_source(name: str, paths: Sequence[str | Path], settings: Settings) -> S
                 raise InputError(f"{path}: {error}") from error
             offset = seconds + BETWEEN_FILES_SECONDS
 
-    return Source("file", name, lambda stop: paced(shots(), stop))
+    return Source("file", name, lambda stop: paced(frames(), stop))
 
 
 def browser_source(uploads: Newest[bytes]) -> Source:
@@ -79,7 +89,7 @@ def browser_source(uploads: Newest[bytes]) -> Source:
 def _receive(uploads: Newest[bytes], stop: threading.Event) -> Generator[LiveFrame]:
     decoder = av.CodecContext.create("mjpeg", "r")
     decoder.options, decoder.thread_count = {"max_pixels": str(MAX_UPLOAD_PIXELS)}, 1
-    shot, last = live_frame_maker(), -math.inf
+    live_frame, last = live_frame_maker(), -math.inf
     while not stop.is_set():
         if (upload := uploads.take(0.1)) is None:
             continue
@@ -92,4 +102,4 @@ def _receive(uploads: Newest[bytes], stop: threading.Event) -> Generator[LiveFra
             raise InputError("the browser's clock went back")
         if seconds > last:
             last = seconds
-            yield shot(seconds, frame)
+            yield live_frame(seconds, frame)
