@@ -108,6 +108,8 @@ class Cycle(Struct, frozen=True, eq=False):
     gei: Image | None = None
     landmarks: tuple[Landmarks, ...] | None = None
     """The `aligned_landmarks` of each silhouette, where all have them."""
+    quality: float | None = None
+    """Of its walk up to here. It is 0 while the cycles so far would not be accepted as a walk."""
 
 
 class Keyframes(Struct, frozen=True, eq=False):
@@ -126,9 +128,9 @@ class Walk(Struct, frozen=True, eq=False):
     """One person's unbroken pass in one direction.
 
     `gei` is 128 × 88, as filmed: it is not mirrored to face one way. A walker who turns round keeps their `track`.
-    `quality` runs from 0 to 1 and says how cleanly the silhouettes repeat from step to step. `start` and `end` span
-    the cycles, and `seen` all the time that the walker was in view on this pass. All but `gei` are None for a walk
-    that was read from a GEI image.
+    `quality` runs from 0 to 1 and says how surely and how cleanly it shows one whole, walking person. `start` and
+    `end` span the cycles, and `seen` all the time that the walker was in view on this pass. All but `gei` and
+    `quality` are None for a walk that was read from a GEI image.
     """
 
     gei: Image
@@ -150,7 +152,8 @@ class Ending(Struct, frozen=True):
     """A pass of a track is over. `reason` says why it is no walk and what to try, and is None for a walk.
 
     `start` and `end` span the time in view, and `stride_seconds` and `quality` are measured over all of it.
-    `remainder` is the last stride, which overlaps the last cycle and lets the frames after that count.
+    `remainder` is the last stride, which overlaps the last cycle and lets the frames after that count. `someone` says
+    that what gave no walk was a person, in view for long enough to be counted.
     """
 
     track: int
@@ -160,6 +163,7 @@ class Ending(Struct, frozen=True):
     stride_seconds: float | None = None
     quality: float | None = None
     remainder: Cycle | None = None
+    someone: bool = False
 
 
 class Candidate(Struct, frozen=True):
@@ -255,7 +259,14 @@ class Frame(Struct, frozen=True, eq=False):
 
 
 class NoWalk(Struct, frozen=True):
-    """An input was read and held no walk. `reason` says what was seen and what to try."""
+    """Someone was seen from `start` to `end` and gave no walk. With no `track`, a whole input held none.
+
+    `reason` says what was seen and what to try. `needs_network` says that the person network might have found a walk,
+    and is not installed.
+    """
 
     reason: str
     needs_network: bool = False
+    track: int | None = None
+    start: float | None = None
+    end: float | None = None

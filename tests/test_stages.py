@@ -165,7 +165,7 @@ def test_a_wrong_rhythm_at_first_does_not_use_up_a_short_walk(monkeypatch):
     def slow_to_settle(times, *rest):
         return find_rhythm(times, *rest) if len(times) > 34 else Rhythm(0.15, 0.5)
 
-    monkeypatch.setattr("gaitpipe.stages.cycles.detection.find_rhythm", slow_to_settle)
+    monkeypatch.setattr("gaitpipe.stages.cycles.history.find_rhythm", slow_to_settle)
     [walk] = walks_in(true_masks()[25:65])
     assert (walk.start, walk.stride_seconds) == pytest.approx((0, WALKER.stride_seconds), abs=0.05)
 

@@ -57,7 +57,7 @@ def average(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
                 growing.pop(event.track, None)
                 if event.reason is None:
                     walks.append(boxes.added_to(ended.finish(event)))
-        so_far = tuple(unfinished.walk() for unfinished in growing.values())
+        so_far = tuple(unfinished.walk() for unfinished in growing.values() if unfinished.quality != 0)
         yield replace(frame, cycles=tuple(cycles), growing=so_far, walks=tuple(walks))
     if frame is not None and passes:
         yield replace(frame.closed(), walks=tuple(boxes.added_to(rest.walk()) for rest in passes.values()))
@@ -115,13 +115,13 @@ class _Pass:
         self.weight += 1
         self.strides += cycle.stride_seconds
         self.directions[cycle.direction] += 1
-        self.end = cycle.end
+        self.end, self.quality = cycle.end, cycle.quality
 
     def walk(self) -> Walk:
         cycles, direction = self.directions.total(), self.directions.most_common(1)[0][0]
         gei = _rounded(self.total / self.weight)
         measures = self.track, self.start, self.end, cycles, self.strides / cycles, direction
-        return Walk(gei, *measures, segmenter=self.segmenter, keyframes=choose_keyframes(self.kept))
+        return Walk(gei, *measures, self.quality, segmenter=self.segmenter, keyframes=choose_keyframes(self.kept))
 
     def finish(self, ending: Ending) -> Walk:
         if last := ending.remainder:

@@ -7,10 +7,16 @@ from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.flaws import Flaw, Hint
-from gaitpipe.records import Box, Frame, Image, Silhouette
+from gaitpipe.records import Box, Frame, Image, Landmarks, Silhouette
 from gaitpipe.stages.bodies import bodies, has_head
 
 BORDER_CONTACT = 0.05  # body heights: a toe or a hair's breadth may touch the border
+MIN_FOREHEAD = 0.03  # body heights from the eyes to the top of the picture
+MAX_ASPECT = 1.05  # width over height
+MIN_AREA, MAX_AREA = 0.05, 0.45  # square body heights
+MIN_STORED_AREA_SHARE = 0.3  # of the largest figure in a stored mask
+
+_EYES, _ANKLES = [2, 5], [27, 28]  # among the person network's landmarks
 
 
 def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
@@ -24,7 +30,7 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
             Silhouette(
                 xyxy,
                 mask,
-                patch.flaw or flaw_of(xyxy, mask, frame, least_height),
+                patch.flaw or flaw_of(xyxy, mask, frame, least_height, patch.landmarks),
                 patch.track,
                 landmarks=patch.landmarks,
             )
@@ -33,11 +39,12 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
         ]
         if frame.segmenter == "stored" and len(found) > 1:  # they show one subject, and the noise of their making
             areas = [cv2.countNonZero(body.mask) for body in found]
-            found = [body for body, area in zip(found, areas, strict=True) if area > 0.3 * max(areas)]
+            found = [body for body, area in zip(found, areas, strict=True) if area > MIN_STORED_AREA_SHARE * max(areas)]
         yield replace(frame, silhouettes=tuple(found))
 
 
-def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> Flaw | None:
+def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int, landmarks: Landmarks | None = None) -> Flaw | None:
+    """Where there are `landmarks`, they tell feet and heads that touch the border from those that it cuts off."""
     left, top, right, bottom = xyxy
     rows, columns = frame.picture.luma.shape
     height = bottom - top
@@ -50,11 +57,15 @@ def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int) -> Flaw | N
             right == columns and cv2.countNonZero(mask[:, -1]) > touch
         ):
             return Flaw.AT_SIDE
-        if bottom == rows and cv2.countNonZero(mask[-1]) > touch:
-            return Flaw.FEET_OUT
-        if (top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch) or (top < touch and not has_head(mask)):
-            return Flaw.HEAD_OUT
-    if right - left > 1.05 * height or not 0.05 < cv2.countNonZero(mask) / height**2 < 0.45:
+        if landmarks is None:
+            feet_out = bottom == rows and cv2.countNonZero(mask[-1]) > touch
+            head_out = (top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch) or (top < touch and not has_head(mask))
+        else:
+            feet_out = landmarks[_ANKLES, 1].max() > rows
+            head_out = landmarks[_EYES, 1].min() < MIN_FOREHEAD * height
+        if feet_out or head_out:
+            return Flaw.FEET_OUT if feet_out else Flaw.HEAD_OUT
+    if right - left > MAX_ASPECT * height or not MIN_AREA < cv2.countNonZero(mask) / height**2 < MAX_AREA:
         return Flaw.NOT_UPRIGHT
     if height < least_height:
         return Flaw.TOO_SMALL
