@@ -1,6 +1,8 @@
 """The public names, which `__init__.py` imports on first use."""
 
 from .api.demo import demo as demo
+from .api.embed import Embedding as Embedding
+from .api.embed import embed as embed
 from .api.enroll import enroll as enroll
 from .api.enroll import enroll_from as enroll_from
 from .api.identify import identify as identify
@@ -27,6 +29,7 @@ from .live import live as live
 from .matching.naming import match as match
 from .models.dlda import DirectLDA as DirectLDA
 from .models.model import Model as Model
+from .models.transformer import GaitEmbedder as GaitEmbedder
 from .pipeline import process as process
 from .progress import Notice as Notice
 from .records import Candidate as Candidate

@@ -17,13 +17,13 @@ from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.stages.alignment import aligned, upper_centroid
 from gaitpipe.stages.bodies import bodies
+from gaitpipe.stages.camera_motion.registration import STILL, Registration
 from gaitpipe.stages.cycles.period import Rhythm, find_rhythm
 from gaitpipe.stages.energy import average, cycle_energy
 from gaitpipe.stages.outcomes import walks_of
 from gaitpipe.stages.segmentation.background import subtract_background
 from gaitpipe.stages.segmentation.background.exposure import tone_curves
 from gaitpipe.stages.segmentation.background.learning import pixel_median
-from gaitpipe.stages.segmentation.background.registration import STILL, Landmarks, shifts
 from gaitpipe.stages.silhouettes import extract_silhouettes
 from gaitpipe.stages.tracking.association import MAX_WALKERS, track
 
@@ -239,10 +239,10 @@ def test_exposure_is_measured_past_a_walker(gain):
 def test_camera_motion_is_measured_past_a_walker(x, y):
     moved = cv2.warpAffine(texture(), np.array([[1, 0, x], [0, 1, y]]), (160, 120), borderMode=cv2.BORDER_REFLECT)
     moved[10:110, 60:80] = 20
-    motion = Landmarks(texture()).locate(moved, STILL)
-    assert shifts(motion, moved.shape)[:, 0] == pytest.approx((x, y), abs=0.3)
+    motion = Registration(texture()).locate(moved, STILL)
+    assert Registration(texture()).shifts(motion)[:, 0] == pytest.approx((x, y), abs=0.3)
 
 
 def test_a_walker_on_a_bare_wall_is_not_camera_motion():
     before, after = (200 - figure(100, x, 10, (120, 160)) // 2 for x in (50, 54))
-    assert Landmarks(before).locate(after, STILL) is STILL
+    assert Registration(before).locate(after, STILL) is STILL

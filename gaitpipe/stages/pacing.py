@@ -4,8 +4,8 @@ import cv2
 
 from gaitpipe.config import Settings
 from gaitpipe.records import Frame, Picture
+from gaitpipe.stages.segmentation.background.model import planes_of
 from gaitpipe.stages.segmentation.background.motion import Grid, change_between
-from gaitpipe.stages.segmentation.background.scene import planes_of
 
 EMPTY_GAP_SECONDS = 0.21
 WALKING_GAP_SECONDS = 0.085  # about 13 frames a stride, which match as well as 27 do

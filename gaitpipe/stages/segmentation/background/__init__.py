@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.flaws import Hint
 from gaitpipe.records import Frame, Picture
-from gaitpipe.stages.segmentation.background.learning import learn_scene
-from gaitpipe.stages.segmentation.background.scene import Scene
+from gaitpipe.stages.segmentation.background.exposure import amplified
+from gaitpipe.stages.segmentation.background.learning import learn_background
+from gaitpipe.stages.segmentation.background.model import BackgroundModel
 
-MOST_FRAMES_AHEAD = 400
+MAX_FRAMES_AHEAD = 400
 CUT_SECONDS = 0.2  # a picture that stays unlike the background for this long is a new scene
 LEARNING_SECONDS = 1.0
 
@@ -28,31 +29,34 @@ def subtract_background(
     source = iter(frames)
     ahead: deque[Frame] = deque()
     look_ahead = 0 if live else settings.background.look_ahead_seconds
-    scene: Scene | None = None
+    model: BackgroundModel | None = None
     learnt = recognised = 0.0
     background: Picture | None = None
+    shown = None  # the planes that `background` was made from
     while frame := ahead.popleft() if ahead else next(source, None):
         now = frame.seconds
-        patches = scene.foreground(frame.picture, now) if scene else None
+        patches = model.foreground(frame.picture, now) if model else None
         cut = False
-        if scene is None or (patches is None and now - recognised > CUT_SECONDS):
-            while len(ahead) < MOST_FRAMES_AHEAD and (ahead[-1].seconds if ahead else now) - now < look_ahead:
+        if model is None or model.switched or (patches is None and now - recognised > CUT_SECONDS):
+            while len(ahead) < MAX_FRAMES_AHEAD and (ahead[-1].seconds if ahead else now) - now < look_ahead:
                 if (later := next(source, None)) is None:
                     break
                 ahead.append(later)
-            cut, scene, learnt = scene is not None, learn_scene([frame, *ahead], settings), now
-            patches = scene.foreground(frame.picture, now) or ()
+            cut = model is not None and not model.switched  # night mode shows the same place
+            model, learnt = learn_background([frame, *ahead], settings), now
+            patches = model.foreground(frame.picture, now)
         if patches is not None:
             recognised = now
         hint = None
-        if scene.panning:
+        if model.backdrop.camera.panning:
             hint = Hint.CAMERA_MOVES
         elif patches is None or (live and now - learnt < LEARNING_SECONDS):
             hint = Hint.LEARNING
-        planes = scene.backdrop.planes
-        if background is None or background.luma is not planes[0]:
+        if shown is not model.backdrop.planes:
+            shown = model.backdrop.planes
+            planes = amplified(shown, 1 / model.gain)
             background = replace(frame.picture, luma=planes[0], chroma=(planes[1], planes[2]) if planes[1:] else None)
-        camera_xy = scene.backdrop.camera_xy
+        camera_xy = model.backdrop.camera.xy
         yield replace(
             frame,
             segmenter="background",

@@ -6,8 +6,16 @@ import numpy as np
 from gaitpipe.records import Image
 
 LEVELS = np.arange(256)
-BANDS = 8
-MOST_PIXELS = 2000
+BANDS = 8  # of brightness
+MAX_PIXELS = 2000  # from which a curve is fitted
+CLIPPED_LEVEL = 232
+MAX_CONTRAST_RATIO = 4.0  # beyond this, as in a black frame or a flash, no curve leads from one picture to the other
+CONTRAST_FLOOR_LEVELS = 3  # added to a contrast, so that two plain walls are alike
+MIN_COLOUR_LEVELS = 3  # from neutral, for a cell to have a colour
+BLACK_LEVEL = 16
+LIT_LEVELS = 100  # above black, which the bright parts of a scene are amplified to reach
+MAX_GAIN, GAIN_STEP = 8.0, 1.5
+GREY_SHARE, COLOURED_SHARE = 0.002, 0.1  # of cells with a colour: under the first a picture is grey
 FIELD_CELLS = 24  # a side, of the grid on which uneven light is measured
 
 _BRIGHTNESS = (LEVELS - 16) / 219
@@ -17,10 +25,49 @@ _SURFACE = np.stack([np.ones_like(_X), _X, _Y, _X * _X, _X * _Y, _Y * _Y])
 _STIFFNESS = np.diag([1e-6, 0.03, 0.03])
 
 
+def gain_for(luma: Image, present: float = 1.0) -> float:
+    """The gain that makes a dim scene as bright as thresholds in levels suppose. It stays, unless it is a step off."""
+    sparse = luma[::8, ::8]
+    bright = float(np.partition(sparse, rank := sparse.size * 19 // 20, axis=None)[rank]) - BLACK_LEVEL
+    gain = min(max(LIT_LEVELS / max(bright, 1), 1.0), MAX_GAIN)
+    return present if 1 / GAIN_STEP < gain / present < GAIN_STEP else gain
+
+
+def amplified(planes: list[Image], gain: float) -> list[Image]:
+    if gain == 1:
+        return planes
+    zeros = BLACK_LEVEL, 128, 128
+    return [
+        cv2.addWeighted(plane, gain, plane, 0, zero * (1 - gain)) for plane, zero in zip(planes, zeros, strict=False)
+    ]
+
+
+def contrast(luma: Image) -> float:
+    return cv2.meanStdDev(luma)[1].item() + CONTRAST_FLOOR_LEVELS
+
+
+def same_contrast(one: Image, other: Image) -> bool:
+    return 1 / MAX_CONTRAST_RATIO < contrast(one) / contrast(other) < MAX_CONTRAST_RATIO
+
+
+def colour_switched(before: list[Image], after: list[Image]) -> bool:
+    """Whether a scene has lost its colour or gained it, as when a camera's night mode switches."""
+    if len(before) < 3:
+        return False
+    had, has = _coloured_share(before), _coloured_share(after)
+    # A walker may bring colour into a grey room, but not into most of the picture.
+    return (had > COLOURED_SHARE and has < GREY_SHARE) or (had < GREY_SHARE and has > 0.5)
+
+
+def _coloured_share(planes: list[Image]) -> float:
+    low, high = (128 - MIN_COLOUR_LEVELS,), (128 + MIN_COLOUR_LEVELS,)
+    return 1 - cv2.countNonZero(cv2.inRange(planes[1], low, high) & cv2.inRange(planes[2], low, high)) / planes[1].size
+
+
 def tone_curves(before: list[Image], after: list[Image], cells: Image | None) -> list[Image]:
     """Each plane's table from its levels `before` to those `after`, judged at the indices `cells` or everywhere."""
     cells = np.arange(before[0].size) if cells is None else cells
-    cells = cells[:: len(cells) // MOST_PIXELS + 1 | 1]
+    cells = cells[:: len(cells) // MAX_PIXELS + 1 | 1]
     luma, *chroma = [(old.take(cells), new.take(cells)) for old, new in zip(before, after, strict=True)]
     return [_luma_curve(*luma), *(_table(LEVELS + _middle(new.astype(np.int16) - old)) for old, new in chroma)]
 
@@ -32,7 +79,7 @@ def _luma_curve(before: Image, after: Image) -> Image:
     levels = before[order[:, each // 2]].astype(float)
     changes = np.partition(after[order].astype(np.int16) - before[order], each // 2)[:, each // 2].astype(float)
     # A gain, with as much offset and bend as the bands really ask for: a free curve would take shadows for tone.
-    unclipped = (levels + changes < 232) & (levels < 232)
+    unclipped = (levels + changes < CLIPPED_LEVEL) & (levels < CLIPPED_LEVEL)
     terms = _TERMS[levels.astype(int)] * (0.02 + unclipped[:, None])
     weights = np.linalg.solve(terms.T @ terms + _STIFFNESS, terms.T @ (changes * (0.02 + unclipped)))
     mapped = np.maximum.accumulate(LEVELS + _TERMS @ weights)

@@ -10,9 +10,14 @@ from gaitpipe.records import Box, Image
 from gaitpipe.stages.bodies import enclosing
 from gaitpipe.stages.segmentation.background.masks import kernel
 
-LEAST_CHANGE = 14  # levels
+MIN_CHANGE_LEVELS = 14
 NOISE_MARGIN = 3.5  # times a cell's usual change that counts as motion
 NOISE_RATE = 0.12  # share of each new look in a cell's usual change
+SOLID_LEVEL = 70  # of 255: at least three of the nine cells around have changed
+MIN_CELLS = 4  # of a box
+PADDING = 0.05  # around a box, in its heights
+MIN_BOX_SHARE = 0.75  # of the smallest walker's height
+MAX_PART_GAP = 0.15  # between boxes that lie one above the other, in heights of both
 
 
 class Grid:
@@ -34,13 +39,13 @@ class Grid:
 
     def boxes(self, changed: Image) -> list[Box]:
         """Padded boxes with even corners around the changed cells, none overlapping another."""
-        solid = cv2.threshold(cv2.blur(changed, (3, 3)), 70, 255, cv2.THRESH_BINARY)[1]
+        solid = cv2.threshold(cv2.blur(changed, (3, 3)), SOLID_LEVEL, 255, cv2.THRESH_BINARY)[1]
         boxes: list[Box] = []
         for outline in cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(outline)
-            if width * height < 4:
+            if width * height < MIN_CELLS:
                 continue
-            pad = 1 + 0.05 * height
+            pad = 1 + PADDING * height
             box = self.even(
                 (x - pad) * self.across,
                 (y - pad) * self.down,
@@ -52,7 +57,7 @@ class Grid:
                     boxes.remove(other)
                     box = enclosing(box, other)
             boxes.append(box)
-        boxes = [box for box in boxes if box[3] - box[1] >= 0.75 * self.least_height]
+        boxes = [box for box in boxes if box[3] - box[1] >= MIN_BOX_SHARE * self.least_height]
         return [self._widened(boxes[0])] if len(boxes) == 1 else boxes
 
     def _widened(self, box: Box) -> Box:
@@ -91,7 +96,7 @@ class Grid:
     def set_noise(self, noise: Image) -> None:
         self.noise = noise
         self.usual = cv2.convertScaleAbs(cv2.blur(noise, (3, 3)), alpha=NOISE_MARGIN)
-        self.threshold = np.maximum(self.usual, LEAST_CHANGE)
+        self.threshold = np.maximum(self.usual, MIN_CHANGE_LEVELS)
         self._tolerance: Image | None = None
 
     @property
@@ -116,4 +121,4 @@ def _are_near(a: Box, b: Box) -> bool:
     if a[0] >= b[2] or b[0] >= a[2]:
         return False
     left, top, right, bottom = enclosing(a, b)
-    return max(a[1] - b[3], b[1] - a[3]) < (0.15 * (bottom - top) if bottom - top > right - left else 0)
+    return max(a[1] - b[3], b[1] - a[3]) < (MAX_PART_GAP * (bottom - top) if bottom - top > right - left else 0)

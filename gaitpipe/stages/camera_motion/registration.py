@@ -1,4 +1,6 @@
-"""Measure how a hand-held camera has moved against the background, and move the background to match."""
+"""Measure how a hand-held camera has moved against a reference picture, and move the reference to match."""
+
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,26 +13,39 @@ Motion = NDArray[np.floating]
 
 STILL: Motion = np.eye(3)
 FINEST_PIXELS, COARSEST_PIXELS = 480, 40  # on the longer side, of the copies that are compared
-POINTS = 500
-MOST_STEPS = 6
-MOST_DISTORTION = 0.3
+POINTS = 500  # that are compared at each scale
+MAX_STEPS = 6  # of Gauss-Newton at one scale
+SETTLED_PIXELS = 0.06  # a smaller step ends them
+MAX_DISTORTION = 0.3  # of zoom, roll or shear, as a share
+MAX_BAR_LEVEL = 28  # video black is 16, and compression rings beside a bar
+BAR_BLUR_PIXELS = 2
+MIN_WINDOW_PIXELS = 32
 GOOD_MISFIT, WORST_MISFIT = 0.3, 0.8  # 0 is a perfect fit, and 1 is no better than a blank frame
-LEAST_GAIN = 0.9  # a new motion must leave less than this share of the old one's misfit
+MIN_GAIN = 0.9  # a new motion must leave less than this share of the old one's misfit
 
 
-class Landmarks:
+class Registration:
     """The sharp places of one background at several scales, to be laid over later frames.
 
     The fit is on fine detail and not on corners, so that a bare wall with one skirting board is enough and its
     shadows do not count. Robust weights discount walkers, and damping leaves alone what the scene cannot show.
+    Letterbox bars stay where they are when the camera moves, so all of this is done on the picture between them.
     """
 
-    def __init__(self, luma: Image) -> None:
-        self.levels = [_Level(scale, detail) for scale, detail in _pyramid(luma)]
+    def __init__(self, reference: Image) -> None:
+        self.reference = reference
+
+    @cached_property
+    def window(self) -> tuple[slice, slice]:
+        return _between_bars(self.reference.max(axis=1)), _between_bars(self.reference.max(axis=0))
+
+    @cached_property
+    def levels(self) -> list["_Level"]:
+        return [_Level(scale, detail) for scale, detail in _pyramid(self.reference[self.window])]
 
     def locate(self, luma: Image, guess: Motion) -> Motion:
         """The motion that fits the background to this frame: `guess` unless another is clearly better."""
-        details = [detail for _, detail in _pyramid(luma)]
+        details = [detail for _, detail in _pyramid(luma[self.window])]
         finest = self.levels[-1]
         before = finest.misfit(details[-1], guess)
         motion = finest.refine(details[-1], guess)
@@ -39,13 +54,37 @@ class Landmarks:
             far = guess
             for level, detail in zip(self.levels, details, strict=True):
                 far = level.refine(detail, far)
-            if (far_misfit := finest.misfit(details[-1], far)).sum() < LEAST_GAIN * after.sum():
+            if (far_misfit := finest.misfit(details[-1], far)).sum() < MIN_GAIN * after.sum():
                 motion, after = far, far_misfit
         # A camera moves the whole picture, and a walker only a part of it.
-        better = np.count_nonzero(after < LEAST_GAIN * before) >= 3 and after.mean() < WORST_MISFIT
-        if better and np.abs(motion - STILL)[:2, :2].max() < MOST_DISTORTION:
+        better = np.count_nonzero(after < MIN_GAIN * before) >= 3 and after.mean() < WORST_MISFIT
+        if better and np.abs(motion - STILL)[:2, :2].max() < MAX_DISTORTION:
             return motion
         return guess
+
+    def shifts(self, motion: Motion) -> NDArray[np.floating]:
+        """How far the motion takes the picture's centre and its four corners, as (2, 5) pixels."""
+        rows, columns = self.reference[self.window].shape
+        points = np.array([[0.5, 0, 1, 0, 1], [0.5, 0, 0, 1, 1], [1, 1, 1, 1, 1]]) * [[columns], [rows], [1]]
+        places = motion @ points
+        return places[:2] / places[2] - points[:2]
+
+    def warped(self, planes: list[Image], motion: Motion, filling: list[Image]) -> list[Image]:
+        """The luma and chroma planes after the motion. What comes into view is taken from `filling`."""
+        results = [fill.copy() for fill in filling]
+        for plane, result, step in zip(planes, results, (1, 2, 2), strict=False):
+            window = tuple(slice(part.start // step, part.stop // step) for part in self.window)
+            inner, scaled = result[window], _rescaled(motion, 1 / step)
+            cv2.warpPerspective(plane[window], scaled, inner.shape[::-1], inner, borderMode=cv2.BORDER_TRANSPARENT)
+        return results
+
+
+def _between_bars(brightest: Image) -> slice:
+    """The even span of rows or columns without the black ones at both ends, given the brightest level of each."""
+    lit = np.flatnonzero(brightest > MAX_BAR_LEVEL)
+    if len(lit) < max(len(brightest) // 4, MIN_WINDOW_PIXELS) or lit[0] == 0 or lit[-1] == len(brightest) - 1:
+        return slice(0, len(brightest))
+    return slice(int(lit[0]) + BAR_BLUR_PIXELS + 1 & ~1, int(lit[-1]) + 1 - BAR_BLUR_PIXELS & ~1)
 
 
 def _pyramid(luma: Image) -> list[tuple[int, Image]]:
@@ -103,13 +142,13 @@ class _Level:
 
     def refine(self, detail: Image, motion: Motion) -> Motion:
         local, gain = _rescaled(motion, 1 / self.scale), 0.0
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             errors = self._errors(detail, local) - gain * self.jacobian[8]
             weighted = self.jacobian * np.square(1 - self._loss(errors))
             step = np.linalg.solve(weighted @ self.jacobian.T + self.damping, weighted @ errors)
             gain, step[8] = gain + step.item(8), 0
             local = local - local @ self.uncentring @ step.reshape(3, 3) @ self.centring
-            if np.abs(step).max() < 0.06:
+            if np.abs(step).max() < SETTLED_PIXELS:
                 break
         return _rescaled(local / local[2, 2], self.scale)
 
@@ -117,19 +156,3 @@ class _Level:
 def _rescaled(motion: Motion, factor: float) -> Motion:
     """The same motion between pictures that are `factor` times the size."""
     return motion * [[1, 1, factor], [1, 1, factor], [1 / factor, 1 / factor, 1]]
-
-
-def shifts(motion: Motion, shape: tuple[int, ...]) -> NDArray[np.floating]:
-    """How far the motion takes the picture's centre and its four corners, as (2, 5) pixels."""
-    points = np.array([[0.5, 0, 1, 0, 1], [0.5, 0, 0, 1, 1], [1, 1, 1, 1, 1]]) * [[shape[1]], [shape[0]], [1]]
-    places = motion @ points
-    return places[:2] / places[2] - points[:2]
-
-
-def moved(planes: list[Image], motion: Motion, filling: list[Image]) -> list[Image]:
-    """The planes after the motion. What comes into view is taken from `filling`."""
-    results = [fill.copy() for fill in filling]
-    for plane, result in zip(planes, results, strict=True):
-        scaled = _rescaled(motion, len(plane) / len(planes[0]))
-        cv2.warpPerspective(plane, scaled, plane.shape[::-1], result, borderMode=cv2.BORDER_TRANSPARENT)
-    return results

@@ -1,7 +1,6 @@
 """The foreground of each frame, against a background that goes on learning wherever nobody is."""
 
 import math
-from collections import deque
 
 import cv2
 import numpy as np
@@ -10,32 +9,39 @@ from gaitpipe.config import Settings
 from gaitpipe.records import Box, Image, Patch, Picture
 from gaitpipe.stages.bodies import bodies, has_head
 from gaitpipe.stages.segmentation.background.backdrop import Backdrop
-from gaitpipe.stages.segmentation.background.exposure import relit
+from gaitpipe.stages.segmentation.background.exposure import amplified, colour_switched, gain_for, relit
 from gaitpipe.stages.segmentation.background.ghosts import without_ghosts
 from gaitpipe.stages.segmentation.background.masks import kernel, segment
 from gaitpipe.stages.segmentation.background.motion import Grid, change_between
 
-UPDATE_SECONDS = 0.4
-UPDATE_SHARE = 0.25
+UPDATE_SECONDS = 0.4  # between the frames that are blended into the background
+UPDATE_SHARE = 0.25  # of each in the blend
 THING_SECONDS = 1.5  # foreground that stays in one place joins the background after this long,
 PERSON_SECONDS = 20.0  # or after this long if it is shaped like a person
-PANNING_SPEED = 0.12  # picture widths a second
+UNLIKE_SHARE = 0.5  # of cells that have changed, for the light or the scene to be another
+RELIT_SHARE = 0.4  # of cells that may still differ once the light is matched
+MIN_CHANGED_CELLS = 4
+UPRIGHT_RATIO = 1.3  # of a box's height to its width, for it to hold a walker and not noise
 
 
 def planes_of(picture: Picture) -> list[Image]:
     return [picture.luma, *(picture.chroma or ())]
 
 
-class Scene:
-    """One place as one camera sees it, from a first background until a cut."""
+class BackgroundModel:
+    """One place as one camera sees it, from a first background until a cut.
 
-    def __init__(self, planes: list[Image], settings: Settings) -> None:
+    It works on pictures that are amplified by `gain`, as the first background must be.
+    """
+
+    def __init__(self, planes: list[Image], gain: float, settings: Settings) -> None:
+        self.gain = gain
         self.grid = Grid(planes[0].shape, settings.tracking.least_height_pixels)
         self.backdrop = Backdrop(planes, self.grid)
-        self.panning = False
-        self._camera_path: deque[tuple[float, tuple[float, float]]] = deque()
+        self.switched = False  # to night mode or back, which ends this model
         self._boxes: list[Box] = []
         self._updated = -math.inf
+        self._last_luma = planes[0]  # of the frame that was last blended in
         self._age = np.zeros_like(self.grid.noise)  # seconds for which each cell has been changed
 
     def study(self, samples: list[list[Image]]) -> None:
@@ -43,38 +49,45 @@ class Scene:
         grid, smalls = self.grid, [self.grid.small(planes) for planes in samples]
         for index in (-1, len(samples) // 2, 0):
             patches = self._patches(samples[index], grid.boxes(grid.changed(self._change(smalls[index]))))
-            self.backdrop.set(without_ghosts(self.backdrop.planes, samples[index], patches))
+            beside = samples[index - 1 if index else 1][0]
+            self.backdrop.set(without_ghosts(self.backdrop.planes, samples[index], patches, beside))
         changes = [self._change(small) for small in smalls]
         for change in changes:  # someone walking toward the camera covers one place in most samples, and is no noise
             boxes = grid.boxes(grid.changed(change))
-            change &= grid.outside(box for box in boxes if box[3] - box[1] > 1.3 * (box[2] - box[0]))
+            change &= grid.outside(box for box in boxes if box[3] - box[1] > UPRIGHT_RATIO * (box[2] - box[0]))
         grid.set_noise(np.sort(changes, axis=0, kind="stable")[len(samples) // 2].astype(np.float32))
 
     def foreground(self, picture: Picture, now: float) -> tuple[Patch, ...] | None:
         """The patches that differ from the background, or None if most of the picture does."""
-        planes, grid, backdrop = planes_of(picture), self.grid, self.backdrop
+        planes, grid, backdrop = amplified(planes_of(picture), self.gain), self.grid, self.backdrop
         if planes[0].shape != backdrop.planes[0].shape or len(planes) != len(backdrop.planes):
             return None
         small = grid.small(planes)
-        backdrop.follow(planes, small, self._boxes)
-        if backdrop.camera_xy != (0, 0):
-            self._watch_panning(now)
+        due, before = now - self._updated >= UPDATE_SECONDS, backdrop.small
+        if not backdrop.follow(planes, small, self._boxes, now):
+            return None
+        if (due or backdrop.small is not before) and colour_switched(before, small):
+            self.switched = True
+            return None
         change = self._change(small)
         changed = grid.changed(change)
         count = cv2.countNonZero(changed)
-        if count > 0.5 * changed.size:  # another scene, unless the light has changed unevenly
+        if count > UNLIKE_SHARE * changed.size:  # another scene, unless the light has changed unevenly
             lit = relit(backdrop.planes, backdrop.small[0], small[0])
             change = change_between(small, grid.small(lit))
             changed = grid.changed(change)
-            if cv2.countNonZero(changed) > 0.4 * changed.size:
+            if cv2.countNonZero(changed) > RELIT_SHARE * changed.size:
                 return None
             backdrop.set(lit)
-        self._boxes = grid.boxes(changed) if count >= 4 else []
+        self._boxes = grid.boxes(changed) if count >= MIN_CHANGED_CELLS else []
         patches = self._patches(planes, self._boxes)
-        if now - self._updated >= UPDATE_SECONDS:
+        if due:
             self._age = (self._age + min(now - self._updated, 1)) * (changed > 0)
             self._updated = now
             self._update(planes, change, patches)
+            if (gain := gain_for(picture.luma, self.gain)) != self.gain:  # dusk, or dawn
+                backdrop.set(amplified(backdrop.planes, gain / self.gain))
+                self.gain = gain
         return patches
 
     def _change(self, small: list[Image]) -> Image:
@@ -85,15 +98,6 @@ class Scene:
         upright = kernel(1, self.grid.least_height // 3)
         patches = [Patch(box, segment(planes, self.backdrop.planes, self.grid.tolerance, box)) for box in boxes]
         return tuple([patch for patch in patches if cv2.countNonZero(cv2.erode(patch.mask, upright))])
-
-    def _watch_panning(self, now: float) -> None:
-        self._camera_path.append((now, self.backdrop.camera_xy))
-        while now - self._camera_path[0][0] > 1:
-            self._camera_path.popleft()
-        travel = math.dist(self._camera_path[0][1], self.backdrop.camera_xy)
-        # A pan that outruns the registration shows no travel, and lasts until the background fits again.
-        quick = travel > PANNING_SPEED * max(self.grid.rows, self.grid.columns)
-        self.panning = quick or (self.panning and self.backdrop.misfit > 6)
 
     def _update(self, planes: list[Image], change: Image, patches: tuple[Patch, ...]) -> None:
         """Blend the frame into the background everywhere but around what has only lately come."""
@@ -110,7 +114,8 @@ class Scene:
                         people.append(guarded[-1])
         # A ghost stays where it is, so nothing that is passing can be mistaken for one.
         still = [patch for patch in patches if (self._age[self.grid.cells(patch.xyxy)] > 1.5 * UPDATE_SECONDS).any()]
-        behind = without_ghosts(self.backdrop.planes, planes, still)
+        behind = without_ghosts(self.backdrop.planes, planes, still, self._last_luma)
+        self._last_luma = planes[0]
         blended = []
         for plane, old, step in zip(planes, behind, (1, 2, 2), strict=False):
             blended.append(cv2.addWeighted(plane, UPDATE_SHARE, old, 1 - UPDATE_SHARE, 0))
