@@ -5,6 +5,7 @@ from .api.embed import Embedding as Embedding
 from .api.embed import embed as embed
 from .api.enroll import enroll as enroll
 from .api.enroll import enroll_from as enroll_from
+from .api.gallery import Gallery as Gallery
 from .api.identify import identify as identify
 from .api.inspect import inspect as inspect
 from .api.train import train as train
@@ -23,7 +24,6 @@ from .errors import SettingsError as SettingsError
 from .evaluation.experiment import evaluate as evaluate
 from .flaws import Flaw as Flaw
 from .flaws import Hint as Hint
-from .gallery.store import Gallery as Gallery
 from .gallery.walks import EnrolledWalk as EnrolledWalk
 from .live import live as live
 from .matching.naming import match as match

@@ -60,7 +60,7 @@ class TrackingSettings(Section, frozen=True):
 
 class CycleSettings(Section, frozen=True):
     shortest_stride_seconds: Stride = 0.3
-    longest_stride_seconds: Stride = 2.4
+    longest_stride_seconds: Stride = 12.0
 
     def __post_init__(self) -> None:
         if self.longest_stride_seconds <= self.shortest_stride_seconds:

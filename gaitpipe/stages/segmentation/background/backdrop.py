@@ -13,6 +13,7 @@ from gaitpipe.stages.segmentation.background.motion import Grid
 PROBES = 96  # cells that watch the light, and as many that watch the edges
 GOLDEN_RATIO = 0.618034  # its multiples spread evenly
 MIN_LIGHT_LEVELS = 2  # a smaller change of light is not followed
+FADING_LEVELS = 6  # from one frame to the next
 MOVED_RATIO, MOVED_LEVELS = 1.3, 1.5  # edges that are off by this many times their noise, and this more, have moved
 MAX_EDGE_NOISE_LEVELS = 12  # a worse fit is never accepted as the scene's noise
 EDGE_NOISE_RATE = 0.02  # share of each frame in that noise
@@ -31,6 +32,7 @@ class Backdrop:
     def __init__(self, planes: list[Image], grid: Grid) -> None:
         self.grid = grid
         self.camera = CameraPath(planes[0])
+        self.fading = False  # the light is changing so quickly that nothing should be learnt from this frame
         self._edge_noise = 0.0
         self._probes = self._place_probes(planes)
         self.set(planes)
@@ -47,6 +49,7 @@ class Backdrop:
     def follow(self, planes: list[Image], small: list[Image], walkers: list[Box], seconds: float) -> bool:
         """Bring the background to this frame's light and position. False if no change of exposure would do."""
         light, edges = self._probe(small[0])
+        self.fading = light >= FADING_LEVELS
         if light >= MIN_LIGHT_LEVELS:
             if not same_contrast(self.small[0], small[0]):
                 return False

@@ -1,6 +1,6 @@
 """Tell a thing that has left the background from one that has come in front of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -9,20 +9,20 @@ from gaitpipe.records import Image, Patch
 from gaitpipe.stages.segmentation.background.masks import kernel
 
 SHARPER_RATIO = 1.35  # times sharper that the outline must be in the background
-MAX_MOVED_SHARE = 0.5  # of its difference from the background, by which a ghost may differ from the nearby frame
+LASTING_SHARE = 0.5  # of a ghost's difference from the background, which another frame must show
 MIN_OUTLINE_PIXELS = 12
 
 
 def without_ghosts(
-    background: list[Image], planes: list[Image], patches: Iterable[Patch], nearby: Image
+    background: list[Image], planes: list[Image], patches: Iterable[Patch], others: Sequence[Image]
 ) -> list[Image]:
     """The background, with the frame's own pixels wherever something has left it.
 
-    `nearby` is the luma of a frame a moment before or after.
+    `others` are luma planes from about the same time.
     """
     result = background
     for patch in patches:
-        if (ghost := _ghost_mask(planes[0], background[0], nearby, patch)) is not None:
+        if (ghost := _ghost_mask(planes[0], background[0], others, patch)) is not None:
             result = [plane.copy() for plane in background] if result is background else result
             left, top, right, bottom = patch.xyxy
             for plane, seen, step in zip(result, planes, (1, 2, 2), strict=False):
@@ -31,10 +31,10 @@ def without_ghosts(
     return result
 
 
-def _ghost_mask(luma: Image, background: Image, nearby: Image, patch: Patch) -> Image | None:
+def _ghost_mask(luma: Image, background: Image, others: Sequence[Image], patch: Patch) -> Image | None:
     """The pieces of a patch whose outline is in the background and not in the frame, or None if there are none.
 
-    A walker's outline can be fainter than a curtain's folds, so what shows there must also be still.
+    A walker's outline can be fainter than a curtain's folds, so one of the `others` must differ there too.
     """
     left, top, right, bottom = patch.xyxy
     now, before = (
@@ -42,17 +42,17 @@ def _ghost_mask(luma: Image, background: Image, nearby: Image, patch: Patch) -> 
         for image in (luma, background)
     )
 
-    def is_still(outline: Image) -> bool:
+    def lasts(outline: Image) -> bool:
         inside = cv2.drawContours(np.zeros_like(patch.mask), [outline], -1, (255,), cv2.FILLED)
         box = np.s_[top:bottom, left:right]
-        moved, changed = (cv2.norm(luma[box], other[box], cv2.NORM_L1, inside) for other in (nearby, background))
-        return moved < MAX_MOVED_SHARE * changed
+        here, *then = (cv2.norm(background[box], other[box], cv2.NORM_L1, inside) for other in (luma, *others))
+        return max(then) > LASTING_SHARE * here
 
     ghosts = []
     for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
         if len(outline) >= MIN_OUTLINE_PIXELS:
             along = tuple(np.asarray(outline, np.intp)[:, 0, ::-1].T)
-            if before[along].sum() > SHARPER_RATIO * now[along].sum() and is_still(outline):
+            if before[along].sum() > SHARPER_RATIO * now[along].sum() and lasts(outline):
                 ghosts.append(outline)
     if not ghosts:
         return None

@@ -9,7 +9,6 @@ from gaitpipe.config import Settings
 from gaitpipe.records import Frame, Image
 from gaitpipe.stages.camera_motion.registration import STILL, Registration
 from gaitpipe.stages.segmentation.background.exposure import (
-    MAX_CONTRAST_RATIO,
     amplified,
     colour_switched,
     contrast,
@@ -21,6 +20,7 @@ from gaitpipe.stages.segmentation.background.model import BackgroundModel, plane
 SAMPLES = 11  # frames in the median
 MIN_SHIFT_PIXELS = 0.4  # a sample that is off by less is not warped
 CUT_LEVELS, CUT_SHARE = 25, 0.6  # this share of pixels differ by this much after a cut
+FADED_SHARE = 0.7  # of the usual contrast
 SPARSE = np.s_[::8, ::8]
 
 
@@ -53,7 +53,7 @@ def _without_blanks(samples: list[list[Image]]) -> list[list[Image]]:
     contrasts = np.array([contrast(planes[0][SPARSE]) for planes in samples])
     levels = np.array([np.median(planes[0][SPARSE]) for planes in samples])
     usual = contrasts.argsort()[len(samples) // 2]
-    blank = (contrasts * MAX_CONTRAST_RATIO / 2 < contrasts[usual]) & (abs(levels - levels[usual]) > CUT_LEVELS / 2)
+    blank = (contrasts < FADED_SHARE * contrasts[usual]) & (abs(levels - levels[usual]) > CUT_LEVELS / 2)
     return [planes for planes, is_blank in zip(samples, blank, strict=True) if not is_blank]
 
 

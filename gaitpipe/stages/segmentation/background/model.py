@@ -49,8 +49,8 @@ class BackgroundModel:
         grid, smalls = self.grid, [self.grid.small(planes) for planes in samples]
         for index in (-1, len(samples) // 2, 0):
             patches = self._patches(samples[index], grid.boxes(grid.changed(self._change(smalls[index]))))
-            beside = samples[index - 1 if index else 1][0]
-            self.backdrop.set(without_ghosts(self.backdrop.planes, samples[index], patches, beside))
+            others = [planes[0] for planes in samples if planes is not samples[index]]
+            self.backdrop.set(without_ghosts(self.backdrop.planes, samples[index], patches, others))
         changes = [self._change(small) for small in smalls]
         for change in changes:  # someone walking toward the camera covers one place in most samples, and is no noise
             boxes = grid.boxes(grid.changed(change))
@@ -76,12 +76,12 @@ class BackgroundModel:
             lit = relit(backdrop.planes, backdrop.small[0], small[0])
             change = change_between(small, grid.small(lit))
             changed = grid.changed(change)
-            if cv2.countNonZero(changed) > RELIT_SHARE * changed.size:
+            if backdrop.fading or cv2.countNonZero(changed) > RELIT_SHARE * changed.size:
                 return None
             backdrop.set(lit)
         self._boxes = grid.boxes(changed) if count >= MIN_CHANGED_CELLS else []
         patches = self._patches(planes, self._boxes)
-        if due:
+        if due and not backdrop.fading:
             self._age = (self._age + min(now - self._updated, 1)) * (changed > 0)
             self._updated = now
             self._update(planes, change, patches)
@@ -114,7 +114,7 @@ class BackgroundModel:
                         people.append(guarded[-1])
         # A ghost stays where it is, so nothing that is passing can be mistaken for one.
         still = [patch for patch in patches if (self._age[self.grid.cells(patch.xyxy)] > 1.5 * UPDATE_SECONDS).any()]
-        behind = without_ghosts(self.backdrop.planes, planes, still, self._last_luma)
+        behind = without_ghosts(self.backdrop.planes, planes, still, [self._last_luma])
         self._last_luma = planes[0]
         blended = []
         for plane, old, step in zip(planes, behind, (1, 2, 2), strict=False):
