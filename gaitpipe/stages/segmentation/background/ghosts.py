@@ -9,6 +9,7 @@ from gaitpipe.records import Image, Patch
 from gaitpipe.stages.segmentation.background.masks import kernel
 
 SHARPER_RATIO = 1.35  # times sharper that the outline must be in the background
+PLAINLY_SHARPER_RATIO = 2.5  # at which no other frame need agree
 LASTING_SHARE = 0.5  # of a ghost's difference from the background, which another frame must show
 MIN_OUTLINE_PIXELS = 12
 
@@ -52,7 +53,8 @@ def _ghost_mask(luma: Image, background: Image, others: Sequence[Image], patch: 
     for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]:
         if len(outline) >= MIN_OUTLINE_PIXELS:
             along = tuple(np.asarray(outline, np.intp)[:, 0, ::-1].T)
-            if before[along].sum() > SHARPER_RATIO * now[along].sum() and lasts(outline):
+            sharper = before[along].sum() / max(now[along].sum(), 1)
+            if sharper > PLAINLY_SHARPER_RATIO or (sharper > SHARPER_RATIO and lasts(outline)):
                 ghosts.append(outline)
     if not ghosts:
         return None
