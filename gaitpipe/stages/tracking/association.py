@@ -17,14 +17,14 @@ MAX_WALKERS = 64
 COVERED_SECONDS = 2.0  # behind another walker for this long, a track ends
 
 
-def track(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
+def track(frames: Iterable[Frame], *, numbers: Iterator[int] | None = None) -> Generator[Frame, None, None]:
     """Set each silhouette's `track` and list the open `tracks`.
 
     A track's masks are repaired as by `repair_masks`, since the repaired box says better where the walker is.
-    Silhouettes that their segmenter has numbered pass as they are.
+    Silhouettes that their segmenter has numbered pass as they are. New tracks take the next of `numbers`.
     """
     tracks: list[Track] = []
-    numbers = count(1)
+    numbers = numbers or count(1)
     for frame in frames:
         if not tracks and all(body.track is not None for body in frame.silhouettes):
             yield frame

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from gaitpipe.records import Box, Frame, Image
+from gaitpipe.records import Frame, Image, Patch, Silhouette
 from gaitpipe.stages.segmentation.person.network import CROP_PIXELS, Pose
 
 
-def body_mask(pose: Pose, frame: Frame) -> tuple[Box, Image] | None:
-    """The tight box and the 0 or 255 mask of the person, if any of them is in the picture."""
+def body_mask(pose: Pose, frame: Frame) -> Patch | None:
+    """The person's tight box, mask and landmarks, if any of them is in the picture."""
     body = cv2.compare(pose.logits, 0, cv2.CMP_GT)
     return _in_picture(_main_pieces(body), pose, frame)
 
@@ -21,7 +21,7 @@ def _main_pieces(body: Image) -> Image:
     return cv2.drawContours(body, specks, -1, (0,), cv2.FILLED)
 
 
-def _in_picture(body: Image, pose: Pose, frame: Frame) -> tuple[Box, Image] | None:
+def _in_picture(body: Image, pose: Pose, frame: Frame) -> Patch | None:
     x, y, width, height = cv2.boundingRect(body)
     to_picture = pose.crop.to_picture(CROP_PIXELS)
     corners = np.array([[x - 1, y - 1, 1], [x + width + 2, y + height + 2, 1]]) @ to_picture.T
@@ -33,4 +33,15 @@ def _in_picture(body: Image, pose: Pose, frame: Frame) -> tuple[Box, Image] | No
     mask = cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1]
     x, y, width, height = cv2.boundingRect(mask)
     box = left + x, top + y, left + x + width, top + y + height
-    return (box, mask[y : y + height, x : x + width]) if width else None
+    return Patch(box, mask[y : y + height, x : x + width], pose.landmarks) if width else None
+
+
+def shared_area(a: Patch | Silhouette, b: Patch | Silhouette) -> int:
+    """The number of pixels that are in both masks."""
+    left, top, right, bottom = *map(max, a.xyxy[:2], b.xyxy[:2]), *map(min, a.xyxy[2:], b.xyxy[2:])
+    if right <= left or bottom <= top:
+        return 0
+    first, second = (
+        one.mask[top - one.xyxy[1] : bottom - one.xyxy[1], left - one.xyxy[0] : right - one.xyxy[0]] for one in (a, b)
+    )
+    return cv2.countNonZero(first & second)

@@ -59,7 +59,7 @@ class Pose(NamedTuple):
     """What the landmark model saw in `crop`.
 
     `presence` is the probability of a person, and `fitted` the crop that suits them. `rgb` is the crop as the model
-    saw it, and `logits` is positive on the body. Both are 256 pixels a side.
+    saw it, brightened by `gain`, and `logits` is positive on the body. Both are 256 pixels a side.
     """
 
     crop: Crop
@@ -67,6 +67,7 @@ class Pose(NamedTuple):
     landmarks: Landmarks
     fitted: Crop
     rgb: Image
+    gain: float
     logits: Floats
 
 
@@ -79,17 +80,17 @@ class Network:
 
     def pose(self, picture: Picture, crop: Crop) -> Pose:
         """The landmarks and mask of the person who is nearest to the middle of the crop."""
-        rgb = cropped(picture, crop, CROP_PIXELS)
+        rgb, gain = cropped(picture, crop, CROP_PIXELS)
         points, presence, logits = self._run(LANDMARKER, rgb, 0, 3)
         points = points.reshape(-1, 5)
         xy = (points[:35, :2] / CROP_PIXELS - 0.5) * crop.side + np.array(crop[:2], np.float32)
         visibility = 0.5 + 0.5 * np.tanh(points[:33, 3:4] / 2)
         fitted = Crop(xy.item(33, 0), xy.item(33, 1), CROP_RADII * float(np.hypot(*(xy[34] - xy[33]))))
-        return Pose(crop, presence.item(), np.hstack([xy[:33], visibility]), fitted, rgb, logits[0, :, :, 0])
+        return Pose(crop, presence.item(), np.hstack([xy[:33], visibility]), fitted, rgb, gain, logits[0, :, :, 0])
 
     def detect(self, picture: Picture, crop: Crop) -> list[Crop]:
         """A crop for each person whose head shows, the likeliest first. They must fill about a third of the crop."""
-        boxes, logits = self._run(DETECTOR, cropped(picture, crop, DETECTOR_PIXELS), -1, 2)
+        boxes, logits = self._run(DETECTOR, cropped(picture, crop, DETECTOR_PIXELS)[0], -1, 2)
         boxes, logits = boxes[0] / DETECTOR_PIXELS, logits.ravel()
         likely = np.flatnonzero(logits > MIN_DETECTION_LOGIT)
         found: list[Crop] = []
@@ -150,8 +151,8 @@ def _anchors() -> Floats:
     return np.concatenate([grid.repeat(count, axis=0) for grid, count in zip(grids, (2, 2, 6), strict=True)])
 
 
-def cropped(picture: Picture, crop: Crop, pixels: int) -> Image:
-    """The crop in RGB at `pixels` a side, brightened if it is dim, and black beyond the picture."""
+def cropped(picture: Picture, crop: Crop, pixels: int) -> tuple[Image, float]:
+    """The crop in RGB at `pixels` a side, black beyond the picture, and the gain by which it was brightened."""
     luma = warped(picture.luma, crop.to_picture(pixels), pixels, 16)
     if picture.chroma is None:
         chroma = [np.full((pixels // 2, pixels), 128, np.uint8)]
@@ -160,7 +161,7 @@ def cropped(picture: Picture, crop: Crop, pixels: int) -> Image:
         chroma = [warped(plane, to_plane, pixels // 2, 128).reshape(-1, pixels) for plane in picture.chroma]
     rgb = cv2.cvtColor(np.concatenate([luma, *chroma]), cv2.COLOR_YUV2RGB_I420)
     gain = min(200 / max(int(luma[::4, ::4].max()) - 16, 1), MAX_GAIN)
-    return cv2.convertScaleAbs(rgb, alpha=gain) if gain > 1 else rgb
+    return (cv2.convertScaleAbs(rgb, alpha=gain), gain) if gain > 1 else (rgb, 1)
 
 
 def warped(plane: Image, to_plane: NDArray[np.float64], pixels: int, outside: int = 0) -> Image:

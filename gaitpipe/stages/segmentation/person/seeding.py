@@ -5,17 +5,19 @@ Motion gives the best crops. The detector wants a large person with a face, so i
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import cycle
 
 import numpy as np
 
-from gaitpipe.records import Box, Picture
+from gaitpipe.records import Picture
 from gaitpipe.stages.segmentation.person.network import Crop, Network
 
-MAX_SEEDS = 3  # of each kind, in one frame
+MAX_SAVED_TRIES = 4  # crops that hold nobody are rationed: so many at once,
+LONELY_TRIES_PER_SECOND = 4.0  # and so many while nobody is followed,
+TRIES_PER_SECOND = 1.0  # or while someone is
 RETRY_SECONDS = 0.15  # before a place that held nobody is tried again; this doubles each time,
 MAX_RETRY_SECONDS = 2.4  # up to this
-EAGER_SECONDS = 1.5  # for this long after someone is wanted or lost, a tile is searched in every frame
+MAX_DETECTIONS = 3  # of one tile
+EAGER_TILES = 12  # when a search begins or everyone is lost, so many tiles are searched at one a look
 LONELY_TILE_SECONDS = 0.3  # between tiles after that,
 TILE_SECONDS = 1.0  # and while someone is followed
 
@@ -26,46 +28,43 @@ class Seeder:
     def __init__(self, network: Network) -> None:
         self._network = network
         self._tried: list[tuple[Crop, float, float]] = []  # a place, when it may be tried again, and that wait
-        self._tiles: Iterator[Crop] = iter(())
-        self._shape: tuple[int, ...] = ()
-        self._lonely_since: float | None = None
+        self._tries, self._saved_at = 0.0, -math.inf
+        self._tile = self._eager_tiles = 0
         self._searched = -math.inf
 
-    def from_motion(self, boxes: Sequence[Box], now: float) -> Iterator[Crop]:
-        """The crops around the highest of the boxes that are due."""
+    def from_motion(self, crops: Sequence[Crop], now: float, *, lonely: bool) -> Iterator[Crop]:
+        """Those that are due and can be afforded: first the least tried, then the largest."""
+        rate = LONELY_TRIES_PER_SECOND if lonely else TRIES_PER_SECOND
+        self._tries = min(self._tries + rate * (now - self._saved_at), MAX_SAVED_TRIES)
+        self._saved_at = now
         self._tried = [entry for entry in self._tried if now < entry[1] + MAX_RETRY_SECONDS]
-        count = 0
-        for crop in sorted(map(Crop.around, boxes), key=lambda crop: -crop.side):
-            if count < MAX_SEEDS and self._is_due(crop, now):
-                count += 1
+        due = []
+        for crop in crops if self._tries >= 1 else ():
+            near = [entry for entry in self._tried if math.dist(entry[0], crop) < 0.25 * crop.side]
+            if all(now >= time for _, time, _ in near):
+                due.append((max([2 * wait for *_, wait in near], default=RETRY_SECONDS), -crop.side, crop))
+        for wait, _, crop in sorted(due):
+            if self._tries >= 1:
+                self._tries -= 1
+                self._tried.append((crop, now + min(wait, MAX_RETRY_SECONDS), min(wait, MAX_RETRY_SECONDS)))
                 yield crop
 
-    def from_detector(self, picture: Picture, now: float, *, lonely: bool) -> Iterator[Crop]:
+    def refund(self) -> None:
+        """The last crop held someone, so it does not count against the ration."""
+        self._tries += 1
+
+    def from_detector(self, picture: Picture, now: float, *, lonely: bool) -> list[Crop]:
         """The people in the next tile, if it is time for one. `lonely` says that nobody is followed."""
-        if not lonely:
-            self._lonely_since, wait = None, TILE_SECONDS
-        else:
-            self._lonely_since = now if self._lonely_since is None else self._lonely_since
-            wait = 0 if now - self._lonely_since < EAGER_SECONDS else LONELY_TILE_SECONDS
+        if now - self._searched > 2 * TILE_SECONDS:
+            self._tile = 0
+        if now - self._searched > 2 * TILE_SECONDS or not lonely:
+            self._eager_tiles = EAGER_TILES
+        wait = TILE_SECONDS if not lonely else 0 if self._eager_tiles > 0 else LONELY_TILE_SECONDS
         if now - self._searched < wait:
-            return
-        if picture.luma.shape != self._shape:
-            self._shape, self._tiles = picture.luma.shape, cycle(tiles(*picture.luma.shape))
-        self._searched = now
-        yield from self._network.detect(picture, next(self._tiles))[:MAX_SEEDS]
-
-    def _is_due(self, crop: Crop, now: float) -> bool:
-        """Whether the place may be tried now. If so, it is noted as tried."""
-        near = [entry for entry in self._tried if _are_alike(entry[0], crop)]
-        if any(now < due for _, due, _ in near):
-            return False
-        wait = min(max([2 * wait for *_, wait in near], default=RETRY_SECONDS), MAX_RETRY_SECONDS)
-        self._tried = [entry for entry in self._tried if entry not in near] + [(crop, now + wait, wait)]
-        return True
-
-
-def _are_alike(a: Crop, b: Crop) -> bool:
-    return math.dist(a, b) < 0.25 * max(a.side, b.side)
+            return []
+        crops = tiles(*picture.luma.shape)
+        self._searched, self._tile, self._eager_tiles = now, self._tile + 1, self._eager_tiles - 1
+        return self._network.detect(picture, crops[(self._tile - 1) % len(crops)])[:MAX_DETECTIONS]
 
 
 def tiles(rows: int, columns: int) -> list[Crop]:

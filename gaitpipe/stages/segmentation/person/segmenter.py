@@ -29,6 +29,9 @@ def find_people(
         raise NetworkError(problem)
     segmenter = PersonSegmenter(settings, count(1))
     for frame in subtract_background(frames, settings, live=live):
+        if frame.seconds < settings.input.start_seconds - 1e-6 and not live:  # read only to learn the scene
+            yield replace(frame, segmenter="person", patches=())
+            continue
         found = (bodies(patch, settings.tracking.least_height_pixels) for patch in frame.patches)
         yield segmenter(frame, (box for pieces in found for box, _ in pieces))
 
@@ -40,6 +43,11 @@ class PersonSegmenter:
         self._follower = Follower(settings, numbers)
         self._slot: int | None = None
         self._camera_xy = self._origin = (0.0, 0.0)
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether someone is followed who may be walking."""
+        return any(not person.rests for person in self._follower.people)
 
     def __call__(
         self, frame: Frame, motion: Iterable[Box], *, search: bool = True, ignored: Sequence[Box] = ()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,19 @@ class WeightsFile(NamedTuple):
         except OSError:
             return None
         return content if self.matches(content) else None
+
+    def is_in(self, folder: Path) -> bool:
+        """Whether `folder` holds it undamaged. The file is read once for as long as it stays unchanged."""
+        try:
+            status = (folder / self.name).stat()
+        except OSError:
+            return False
+        return _is_whole(self, folder, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(8)
+def _is_whole(file: WeightsFile, folder: Path, *version: int) -> bool:
+    return file.read(folder) is not None
 
 
 LANDMARKER = WeightsFile(
@@ -67,7 +81,7 @@ def runtime_problem() -> str | None:
 def network_problem(settings: Settings) -> str | None:
     """Why the network cannot be run and what to do about it, or None if it can. The runtime is not imported."""
     folder = network_folder(settings)
-    if all(file.read(folder) for file in FILES):
+    if all(file.is_in(folder) for file in FILES):
         return runtime_problem()
     return runtime_problem() or f"the person network is missing from {folder} or damaged; run `gaitpipe download`"
 

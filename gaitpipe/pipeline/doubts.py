@@ -1,0 +1,151 @@
+"""Which of background subtraction's tracks the person network should look at.
+
+The unit is a pass: a track, up to its next `Ending`. A pass is trusted if it gives a walk of good quality, and doubted
+if it might have shown a walker and gives none. Records wait until their passes are judged, so that the network can
+begin with a doubted pass's first frame.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gaitpipe.flaws import Flaw, Hint
+from gaitpipe.records import Cycle, Frame, Silhouette
+from gaitpipe.stages.cycles.quality import TRUSTED
+
+WAIT_SECONDS = 4.0  # for a verdict; after this, a pass is judged by what it has given so far
+MAX_WAITING_PIXELS = 100_000_000  # 190 pictures of 960 × 540
+PROVEN_CYCLES = 2  # with this many of good quality, a pass is trusted before it ends
+MIN_VIEW_SECONDS = 0.7  # no walk is found in less
+MIN_VIEW_SHARE = 0.4  # of a pass, in which it must look as if it could be a whole person
+MIN_WALKED_SHARE = 0.4  # of that time, which a trusted walk spans
+UNSTEADY_SECONDS = 0.5  # the camera must move for this long before it counts,
+CUTS_SECONDS = 2.0  # and so it does when cuts follow each other as closely as this
+
+
+class Verdict(Enum):
+    TRUSTED = auto()
+    DOUBTED = auto()
+    SLIGHT = auto()  # too brief or too small for either segmenter
+
+
+@dataclass(eq=False)
+class Pass:
+    """The evidence on one pass. The last four fields are kept by whoever runs the network on it."""
+
+    start: float
+    last: float
+    viewed: float = 0.0  # seconds in which it could have been a whole person
+    walked: float = 0.0  # seconds that its walk spans
+    quality: float = 0.0
+    unsteady: bool = False
+    verdict: Verdict | None = None
+    followed: float = 0.0  # seconds in which the network had a person in the same place
+    follower: int | None = None
+    redone: bool = False
+    withheld: deque[Cycle] = field(default_factory=lambda: deque(maxlen=16))
+
+    @property
+    def is_good(self) -> bool:
+        return self.quality >= TRUSTED and self.walked >= MIN_WALKED_SHARE * self.viewed and not self.unsteady
+
+    def judge(self, *, eagerly: bool = False) -> None:
+        """`eagerly` doubts whatever is not trusted yet."""
+        if self.verdict is None:
+            viewed = self.viewed >= max(MIN_VIEW_SECONDS, MIN_VIEW_SHARE * (self.last - self.start))
+            if self.is_good:
+                self.verdict = Verdict.TRUSTED
+            else:
+                self.verdict = Verdict.DOUBTED if eagerly or viewed or self.quality else Verdict.SLIGHT
+
+
+class Case(NamedTuple):
+    """A record of background subtraction, the pass that each of its tracks is on, and whether the camera moves."""
+
+    frame: Frame
+    passes: dict[int | None, Pass]
+    unsteady: bool
+
+    @property
+    def is_doubted(self) -> bool:
+        return self.unsteady or any(known.verdict is Verdict.DOUBTED for known in self.passes.values())
+
+    def has(self, track: int | None, verdict: Verdict) -> bool:
+        return track in self.passes and self.passes[track].verdict is verdict
+
+
+class Doubts:
+    """Takes records by `add`, and gives them back in order by `take`, each when its passes have their verdicts."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Case] = deque()
+        self._open: dict[int | None, Pass] = {}
+        self._now = self._cut = self._unsteady_until = -math.inf
+        self._steady: float | None = None
+
+    def add(self, frame: Frame) -> Case:
+        now, unsteady = frame.seconds, self._is_unsteady(frame)
+        step, self._now = min(now - self._now, 0.25), now
+        passes = self._open
+        for body in frame.silhouettes:
+            known = passes.get(body.track)
+            if known is None or known.verdict is Verdict.SLIGHT:  # it may amount to more from now on
+                passes = passes | {body.track: (known := Pass(now, now))}
+            known.last = now
+            known.viewed += step * _could_be_whole(body, frame)
+            known.unsteady |= unsteady
+        for walk in (*frame.growing, *frame.walks):  # at a turn, the one that has ended counts
+            if known := passes.get(walk.track):
+                known.quality, known.walked = walk.quality or 0, (walk.end or 0) - (walk.start or 0)
+                if known.is_good and (walk.cycles or 0) >= PROVEN_CYCLES:
+                    known.judge()
+        self._open = passes
+        if frame.endings or len(passes) != len(frame.tracks):
+            ended = {ending.track for ending in frame.endings} | (passes.keys() - set(frame.tracks))
+            for ending in frame.endings:
+                if ending.reason and ending.track in passes:
+                    passes[ending.track].quality = min(passes[ending.track].quality, TRUSTED / 2)
+            for track in ended & passes.keys():
+                passes[track].judge()
+            self._open = {t: Pass(now, now) if t in ended else p for t, p in passes.items() if t in frame.tracks}
+        self.waiting.append(case := Case(frame, passes, unsteady))
+        return case
+
+    def take(self, *, eagerly: bool = False) -> Case | None:
+        """The oldest record, if it is ready. It always is `eagerly`, which is for when the network runs anyway."""
+        if not self.waiting:
+            return None
+        case, newest = self.waiting[0], self.waiting[-1]
+        eagerly |= case.unsteady
+        overdue = (
+            eagerly
+            or newest.frame.closing
+            or self._now - case.frame.seconds >= WAIT_SECONDS
+            or len(self.waiting) * case.frame.picture.luma.size > MAX_WAITING_PIXELS
+        )
+        for known in case.passes.values():
+            if known.verdict is None:
+                if not overdue:
+                    return None
+                known.judge(eagerly=eagerly)
+        return self.waiting.popleft()
+
+    def _is_unsteady(self, frame: Frame) -> bool:
+        now = frame.seconds
+        if frame.hint is not Hint.CAMERA_MOVES or self._steady is None:
+            self._steady = now
+        if frame.cut:
+            if now - self._cut < CUTS_SECONDS:
+                self._unsteady_until = now + CUTS_SECONDS
+            self._cut = now
+        return now - self._steady >= UNSTEADY_SECONDS or now < self._unsteady_until
+
+
+def _could_be_whole(body: Silhouette, frame: Frame) -> bool:
+    """What is cut by the top or a side is no use to the network either, unless it is large and may be a bad mask."""
+    height, width = body.mask.shape
+    if body.flaw in (Flaw.AT_SIDE, Flaw.HEAD_OUT):
+        return 2 * height > len(frame.picture.luma) and (body.flaw is Flaw.HEAD_OUT or width > 0.7 * height)
+    return body.flaw is not Flaw.TOO_SMALL
