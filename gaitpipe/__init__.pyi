@@ -6,12 +6,12 @@ from .api.embed import embed as embed
 from .api.enroll import enroll as enroll
 from .api.enroll import enroll_from as enroll_from
 from .api.gallery import Gallery as Gallery
+from .api.gei import gei as gei
 from .api.identify import identify as identify
 from .api.inspect import inspect as inspect
 from .api.train import train as train
 from .api.verify import Verdict as Verdict
 from .api.verify import verify as verify
-from .batch.convert import gei as gei
 from .config import Settings as Settings
 from .config import load_settings as load_settings
 from .errors import GaitpipeError as GaitpipeError

@@ -9,15 +9,21 @@ from msgspec import Struct
 
 from gaitpipe.errors import InputError
 
-MOST_LISTED = 5
+MAX_LISTED = 5
 
 
 class Notice(Struct, frozen=True):
-    """An input cannot be used ("error"), held no walk ("no_walk"), or was read in spite of a fault ("warning")."""
+    """An input cannot be used ("error"), held no walk ("no_walk"), or was read in spite of a fault ("warning").
+
+    Someone who was seen in it but gave no walk is "missed", with their `track` and their time in view.
+    """
 
     source: str
-    status: Literal["error", "no_walk", "warning"]
+    status: Literal["error", "no_walk", "missed", "warning"]
     reason: str
+    track: int | None = None
+    start: float | None = None
+    end: float | None = None
 
 
 Notify = Callable[[Notice], object]
@@ -26,7 +32,7 @@ Progress = Callable[[float | None, str], AbstractContextManager[Callable[[float]
 
 
 def stand_still(amount: float = 1) -> None:
-    """The `advance` of a bar that nobody sees."""
+    """An `advance` that does nothing, for when no progress is shown."""
 
 
 @contextmanager
@@ -47,5 +53,5 @@ def noticed(on_notice: Notify | None, *fatal: str) -> Iterator[Notify]:
 
     yield on_notice or notify
     if failures:
-        more = [f"and {len(failures) - MOST_LISTED:,} more"] if len(failures) > MOST_LISTED else []
-        raise InputError("\n".join(failures[:MOST_LISTED] + more))
+        more = [f"and {len(failures) - MAX_LISTED:,} more"] if len(failures) > MAX_LISTED else []
+        raise InputError("\n".join(failures[:MAX_LISTED] + more))

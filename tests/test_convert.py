@@ -10,29 +10,30 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from worker_tasks import run_here
 
 from gaitpipe import cli
-from gaitpipe.batch import convert
-from gaitpipe.batch.convert import conversion, gei
+from gaitpipe.api.gei import gei
+from gaitpipe.batch.convert import conversion
 from gaitpipe.batch.export import Options, at_size, opengait_frame
-from gaitpipe.batch.layout import Claims, Layout, place_of
+from gaitpipe.batch.places import Claims, place_of
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets.inputs import find_inputs, find_people
-from gaitpipe.datasets.manifest import read_manifest
-from gaitpipe.errors import InputError, OutputError, SettingsError
-from gaitpipe.runner.child import attempt
+from gaitpipe.errors import OutputError
+from gaitpipe.pipeline import trace
+from gaitpipe.rendering.drawing import full_size_foreground
+from gaitpipe.runner import workers
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.images import read_gei
+from gaitpipe.sources.inputs import Input, from_arrays
 from gaitpipe.spreadsheet import read_csv
 
 
 @pytest.fixture(autouse=True)
 def in_this_process(monkeypatch):
     """Starting workers would be most of these tests' time. test_convert_faults.py runs the real ones."""
-    monkeypatch.setattr(
-        convert, "run_locally", lambda tasks, *_: ((n, attempt(task, lambda _: None)) for n, task in tasks.items())
-    )
+    monkeypatch.setattr(workers.Pool, "run", run_here)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,8 @@ def tree(clip, tmp_path, monkeypatch):
 
 def files(folder="out"):
     found = (path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
-    return sorted(name for name in found if not name.startswith((".gaitpipe/", "manifest.csv", "contact-sheet")))
+    others = (".gaitpipe/", "manifest", "contact-sheet")
+    return sorted(name for name in found if not name.startswith(others) and not name.endswith(".walks"))
 
 
 def rows(folder="out"):
@@ -95,7 +97,7 @@ def test_a_second_run_does_only_what_is_new_or_changed(tree):
     assert redone(again := gei("in", "out", changed(DEFAULTS, "batch", jobs=1))) == []
     assert [len(result.walks) for result in again] == [1, 1]
     os.utime("in/a.mp4", ns=(1, 1))
-    assert redone(gei(tree("c.mp4"), "out")) == ["a.mp4", "c.mp4"]
+    assert redone(gei(tree("c.mp4"), "out")) == ["c.mp4"]
     Path("out/b.mp4.walk1.png").unlink()
     assert redone(gei("in", "out")) == ["b.mp4"]
     assert redone(gei("in/a.mp4", "out", changed(DEFAULTS, "input", start_seconds=0.1))) == ["a.mp4"]
@@ -110,10 +112,15 @@ def test_a_later_run_keeps_the_root_and_the_earlier_rows(tree):
     assert redone(gei("in/bo", "out")) == []
     assert [row["file"] for row in rows()] == files() == ["ada/a.mp4.walk1.png", "bo/b.mp4.walk1.png"]
     shutil.move("in/bo", "bo")
-    gei("bo", "out")  # outside the root, and with a name that is taken
-    assert files() == ["ada/a.mp4.walk1.png", "bo/b.mp4.walk1.png", "bo/b.mp4~2.walk1.png"]
-    gei("in", "out", prune=True)
-    assert [row["file"] for row in rows()] == ["bo/b.mp4~2.walk1.png", "ada/a.mp4.walk1.png"] and len(files()) == 2
+    assert redone(gei("bo", "out", prune=True)) == []
+    assert [row["file"] for row in rows()] == files() == ["ada/a.mp4.walk1.png", "bo/b.mp4.walk1.png"]
+
+
+def test_a_recording_that_is_moved_to_another_person_takes_its_files_along(tree):
+    gei(tree("ada/a.mp4"), "out")
+    Path("in/ada").rename("in/bo")
+    gei("in", "out")
+    assert files() == ["bo/a.mp4.walk1.png"] and not Path("out/ada").exists()
 
 
 def test_per_cycle_at_another_size_replaces_the_earlier_files(tree):
@@ -143,7 +150,7 @@ def test_silhouettes_can_be_converted_again_and_a_changed_frame_is_noticed(tree)
     folder, masks = Path("out", result.walks[0].silhouettes), changed(DEFAULTS, "input", kind="silhouettes")
     assert gei(folder, "again", masks)[0].walks[0].stride_seconds == pytest.approx(result.walks[0].stride_seconds, 0.05)
     assert files("again") == ["a.mp4.walk1.walk1.png"] and redone(gei(folder, "again", masks)) == []
-    os.utime(min(folder.iterdir()), ns=(1, 1))
+    min(folder.iterdir()).unlink()
     assert redone(gei(folder, "again", masks)) == ["a.mp4.walk1"]
 
 
@@ -154,7 +161,7 @@ def test_flat_names_are_laid_out_for_opengait(tree):
     assert files("out/opengait") == ["001/nm-01/090/090.pkl", "001/nm-01~2/090/090.pkl"]
     frames = pickle.loads(data := Path("out/opengait/001/nm-01/090/090.pkl").read_bytes())
     assert frames.dtype == np.uint8 and frames.shape[1:] == (64, 64) and len(frames) > 40 and b"_core" not in data
-    assert read_manifest("out")[0][2:] == ("001", "nm-01", "090")
+    assert [rows()[0][column] for column in ("person", "sequence", "view")] == ["001", "nm-01", "090"]
     assert {person for person, _ in find_people("out")} == {"001"}
 
 
@@ -162,7 +169,7 @@ def test_an_output_folder_inside_the_input_is_not_read_back(tree):
     gei(tree("a.mp4"), "in/out", silhouettes="png")
     Path("in/link").symlink_to("out")
     assert [result.source for result in gei("in", "in/out", silhouettes="png")] == ["in/a.mp4"]
-    assert [Path(item.source).name for item in find_inputs(["in/out"])] == ["a.mp4.walk1.png"]
+    assert [Path(item.source).name for item in find_inputs(["in/out"])] == ["a.mp4"]
 
 
 @pytest.mark.parametrize(("inputs", "output"), [(["in"], "in"), (["in"], "in/ada"), (["in/ada", "in/bo"], "in")])
@@ -181,7 +188,11 @@ def test_files_of_others_are_never_overwritten_or_removed(tree):
         path.write_text("mine")
     results = gei(tree("foreign.mp4", "folder/a.mp4", "good.mp4"), "out", size=(64, 44))
     assert {Path(r.source).name for r in results if not r.failed} == {"good.mp4"}
-    assert [row["file"] for row in rows() if row["file"]] == ["good.mp4.walk1.png"]
+    assert [row["source"] for row in rows() if row["status"] == "error"] == [
+        "edited.mp4",
+        "folder/a.mp4",
+        "foreign.mp4",
+    ]
     Path("in/edited.mp4").unlink()
     gei("in/good.mp4", "out", prune=True)
     assert [path.read_text() for path in theirs] == ["mine"] * 3
@@ -193,7 +204,7 @@ def test_a_foreign_index_stops_the_run_before_any_work(tree, capsys, name):
     Path("out", name).write_text("mine")
     status, _, err = command(capsys, tree("a.mp4"), "--output", "out")
     assert status == 2 and "is in the way" in err
-    assert files() == [] and Path("out", name).read_text() == "mine" and read_manifest("out") is None
+    assert files() == [] and Path("out", name).read_text() == "mine"
 
 
 @pytest.mark.parametrize("fatal_move", range(3))
@@ -209,7 +220,7 @@ def test_a_run_stopped_between_any_two_files_resumes(tree, monkeypatch, fatal_mo
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Path, "replace", interrupted)
         gei("in", "out", per_cycle=True, size=(64, 44))
-    assert all(Path("out", row.file).exists() for row in read_manifest("out"))
+    assert all(Path("out", row["file"]).exists() for row in rows())
     [result] = gei("in", "out", per_cycle=True, size=(64, 44))
     assert not result.failed and {cv2.imread(f"out/{name}", 0).shape for name in files()} == {(64, 44)}
 
@@ -219,11 +230,11 @@ def test_any_name_is_text_in_the_manifest(tree):
     gei(tree(*names), "out")
     with Path("out/manifest.csv").open(encoding="utf-8-sig", errors="replace", newline="") as file:
         assert not any(cell.startswith("=") for row in csv.reader(file) for cell in row)
-    assert [row.source for row in read_manifest("out")] == names and redone(gei("in", "out")) == []
+    assert [row["source"] for row in rows()] == names and redone(gei("in", "out")) == []
 
 
 def test_a_folder_takes_one_run_at_a_time_and_a_damaged_ledger_is_named(tree):
-    with conversion(tree("a.mp4"), "out", DEFAULTS, Options()), pytest.raises(OutputError, match="another run"):
+    with conversion([tree("a.mp4")], Path("out"), DEFAULTS, Options()), pytest.raises(OutputError, match="another run"):
         gei("in", "out")
     Path("out/.gaitpipe/ledger.db").write_text("not a database" * 99)
     with pytest.raises(OutputError, match=r"ledger\.db is damaged"):
@@ -237,27 +248,28 @@ def test_bad_options_are_refused_before_anything_is_written(tree, capsys, words)
     assert command(capsys, tree("a.mp4"), "--output", "out", *words)[0] == 2 and not Path("out").exists()
 
 
-def test_layout_patterns():
-    assert place_of("x/S7_cam2.take3.mov", True, Layout("S<person>_cam<view>.*")).opengait[::2] == ("7", "2")
-    assert place_of("090/001.avi", True, Layout("{view}/{person}.avi")).stem == "001/090/001.avi"
-    with pytest.raises(InputError):
-        place_of("a-..-b.avi", True, Layout("casia-b"))
-    with pytest.raises(SettingsError):
-        Layout("{person}-{person}")
+def test_a_tree_of_views_keeps_them_in_the_manifest(tree, capsys):
+    tree("ada/one/000.mp4", "ada/one/090.mp4")
+    assert "laid out as <person>/<sequence>/<view>" in command(capsys, "in", "--output", "out")[2]
+    assert [(row["person"], row["sequence"], row["view"]) for row in rows()] == [
+        ("ada", "one", v) for v in ("000", "090")
+    ]
 
 
 @given(
     st.sets(
-        st.lists(st.sampled_from(["a", "a.avi", "a.mp4", "a~2", "b-a", ".."]), min_size=1, max_size=4).map("/".join)
+        st.lists(st.sampled_from(["a", "a.avi", "a.mp4", "a~2", "A", "b-a", ".."]), min_size=1, max_size=4).map(
+            "/".join
+        )
     )
 )
 def test_no_two_inputs_share_a_place_and_claims_hold(keys):
     claims = Claims([])
-    places = {key: claims.claim(key, place_of(key, True, None)) for key in sorted(keys)}
+    places = {key: claims.claim(key, place_of(key, True)) for key in sorted(keys)}
     assert len({p.stem for p in places.values()}) == len({p.opengait for p in places.values()}) == len(keys)
     assert not any(".." in place.stem.split("/") for place in places.values())
     later = Claims(places.items())
-    assert {key: later.claim(key, place_of(key, True, None)) for key in sorted(keys, reverse=True)} == places
+    assert {key: later.claim(key, place_of(key, True)) for key in sorted(keys, reverse=True)} == places
 
 
 @given(st.integers(16, 300), st.integers(16, 300))
@@ -269,9 +281,31 @@ def test_any_size_keeps_the_shape_and_the_centre(height, width):
     assert np.average(range(width), weights=columns) == pytest.approx((width - 1) / 2, abs=0.1)
 
 
-@given(st.integers(40, 200), st.integers(1, 15), st.integers(0, 15))
-def test_opengait_frames_are_centred_on_the_median_column(height, trunk, reach):
-    mask = np.zeros((height, trunk + 8 + reach), np.uint8)
-    mask[:, : trunk + 8] = mask[-3:] = 255
-    mass = opengait_frame(mask).sum(axis=0).cumsum()
-    assert abs(np.argmax(mass > mass[-1] / 2) - 32) <= 1
+def pretreated(mask):
+    """OpenGait's recipe, step by step as it is published."""
+    filled = np.flatnonzero(mask.any(axis=1))
+    band = mask[filled[0] : filled[-1] + 1]
+    band = cv2.resize(band, (int(64 * (band.shape[1] / band.shape[0])), 64), interpolation=cv2.INTER_CUBIC)
+    centre = next(x for x in range(band.shape[1]) if band[:, : x + 1].sum() > band.sum() / 2)
+    return np.hstack([np.zeros((64, 32), np.uint8), band, np.zeros((64, 32), np.uint8)])[:, centre : centre + 64]
+
+
+@given(st.integers(40, 200), st.integers(1, 15), st.integers(0, 15), st.integers(2, 280))
+def test_opengait_frames_are_scaled_with_the_whole_width(height, trunk, reach, left):
+    mask = np.zeros((240, 320), np.uint8)
+    mask[20 : 20 + height, left : left + trunk + 8] = mask[17 + height : 20 + height, left : left + 23 + reach] = 255
+    assert (opengait_frame(mask) == pretreated(mask)).all()
+
+
+def test_the_opengait_export_has_every_frame_of_the_walk(tree):
+    [[walk]] = [result.walks for result in gei(tree("a.mp4"), "out", silhouettes="opengait")]
+    frames = pickle.loads(Path("out", walk.silhouettes).read_bytes())
+    assert len(frames) == pytest.approx(25 * (walk.end - walk.start) + 0.5, abs=1)
+
+
+def test_stored_masks_are_exported_as_opengait_would_cut_them(clip, tmp_path):
+    frames = trace(Input("clip", clip, "footage"), every_frame=True)
+    masks = [full_size_foreground(frame) for frame in frames if not frame.closing]
+    [[walk]] = [result.walks for result in gei(from_arrays(masks), tmp_path, silhouettes="opengait")]
+    expected = [pretreated(mask) for n, mask in enumerate(masks) if walk.start - 1e-3 <= n / 25 <= walk.end + 1e-3]
+    assert np.array_equal(pickle.loads((tmp_path / walk.silhouettes).read_bytes()), expected)

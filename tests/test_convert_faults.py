@@ -14,7 +14,7 @@ import psutil
 import pytest
 from worker_tasks import act, assert_ended, wait_for
 
-from gaitpipe.batch.convert import gei
+from gaitpipe.api.gei import gei
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import GaitpipeError
 from gaitpipe.runner import cluster
@@ -129,7 +129,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(inputs, unbroken, 
             assert len(run.communicate()[0].splitlines()) == CLIPS and run.returncode == 0
         assert contents(tmp_path / "out") == unbroken
         assert_ended([decoder])
-        assert not any("batch.child" in " ".join(process.cmdline()) for process in nanny.children(recursive=True))
+        assert not any("runner.child" in " ".join(process.cmdline()) for process in nanny.children(recursive=True))
 
         tasks = {4: partial(act, "hang"), 7: partial(act, "print")}
         results = dict(cluster.run_on_cluster(tasks, address, changed(DEFAULTS, "batch", stall_seconds=1), None))

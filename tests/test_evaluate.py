@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from gaitpipe import cli
-from gaitpipe.batch.convert import gei
+from gaitpipe.api.gei import gei
 from gaitpipe.config import DEFAULTS
 from gaitpipe.datasets.layouts import Label
 from gaitpipe.errors import InputError

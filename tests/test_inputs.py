@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from video_files import pattern
 
+from gaitpipe.api.reading import as_inputs, as_settings
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets.inputs import find_inputs, find_people
-from gaitpipe.datasets.manifest import COLUMNS, MANIFEST
+from gaitpipe.errors import InputError, SettingsError
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
-from gaitpipe.sources.inputs import Input
-from gaitpipe.spreadsheet import csv_writer
+from gaitpipe.sources.inputs import Input, from_arrays
 
 GEI = simulate_gei(Person.seeded(1))
 MASK = (GEI > 127).astype(np.uint8) * 255
@@ -107,15 +107,45 @@ def test_people_are_the_first_folders():
     ]
 
 
-def test_a_folder_with_a_manifest_is_read_through_it():
-    put("t/out/ada/a.mp4.walk1.png", "t/out/contact-sheet.png", image=GEI)
-    numbered("t/out/ada/silhouettes", MASK)
-    with csv_writer(Path("t/out", MANIFEST), COLUMNS) as write:
-        write(dict.fromkeys(COLUMNS, "") | {"file": "ada/a.mp4.walk1.png"})
-    assert found("t") == found("t/out", kind="silhouettes") == [("t/out/ada/a.mp4.walk1.png", "gei")]
-    assert [person for person, _ in find_people("t/out")] == ["ada"]
-
-
 def test_a_foreign_manifest_is_a_stray_file():
-    put("t/a.mp4", f"t/{MANIFEST}")
+    put("t/a.mp4", "t/manifest.csv")
     assert found("t") == [("t/a.mp4", "footage")]
+
+
+def test_a_drive_that_numbers_no_file_is_read_whole(monkeypatch):
+    put("t/a/1.mp4", "t/b/c/2.mp4")
+    Path("t/b/again").symlink_to("../a")
+    stat = os.stat
+    monkeypatch.setattr(os, "stat", lambda *a, **k: os.stat_result((*(s := stat(*a, **k))[:1], 0, *s[2:])))
+    assert [source for source, _ in found("t")] == ["t/a/1.mp4", "t/b/c/2.mp4"]
+
+
+def test_pickles_and_videos_of_masks_are_silhouettes():
+    put("t/001/nm-01/090/090.pkl", "t/a.mp4", "t/weights.pkl")
+    assert found("t") == [("t/a.mp4", "footage"), ("t/001/nm-01/090/090.pkl", "silhouettes")]
+    assert found("t/a.mp4", kind="silhouettes") == [("t/a.mp4", "silhouettes")]
+
+
+def test_views_are_not_taken_for_people():
+    put("t/front/ada.mp4", "t/side/ada.mp4", "ou/Silhouette_000-00/00007/a.mp4", "ou/Silhouette_015-00/00007/a.mp4")
+    with pytest.raises(InputError, match="look like views"):
+        list(find_people("t"))
+    assert {person for person, _ in find_people("ou")} == {"00007"}
+
+
+def test_inputs_and_settings_are_taken_in_any_usual_form():
+    arrays = from_arrays([MASK] * 3)
+    given = ["a", (Path("b"), [arrays]), iter(["c"]), np.array(["d"])]
+    assert list(as_inputs(given)) == ["a", "b", arrays, "c", "d"]
+    Path("s.toml").write_text("[batch]\njobs = 3")
+    assert [as_settings(one).batch.jobs for one in (None, DEFAULTS, "s.toml", Path("s.toml"))] == [0, 0, 3, 3]
+    with pytest.raises(SettingsError, match="dict"):
+        as_settings({"jobs": 3})
+
+
+@pytest.mark.parametrize(
+    ("given", "named"), [(7, "int 7"), ([None], "None"), (b"a.mp4", "bytes"), ([MASK], "from_arrays"), ("a\0", "str")]
+)
+def test_what_is_no_input_is_named(given, named):
+    with pytest.raises(InputError, match=named):
+        list(as_inputs(given))

@@ -12,13 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from worker_tasks import act, assert_ended
 
+from gaitpipe.config import DEFAULTS
 from gaitpipe.datasets.inputs import find_inputs
 from gaitpipe.errors import OutputError
 from gaitpipe.pipeline import read_walks
 from gaitpipe.runner import workers
 from gaitpipe.runner.child import Lost
 from gaitpipe.runner.reading import in_order, read_inputs
-from gaitpipe.runner.workers import Pool
+from gaitpipe.runner.workers import Pool, stop_spares
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.simulation.samples import sample_clips
@@ -30,10 +31,12 @@ CLIP = sample_clips()[0].path
 def run(*actions, size=2, stall_seconds=30.0, progress=None):
     with Pool(size) as pool:
         ended = dict(pool.run(enumerate(partial(act, action) for action in actions), stall_seconds, progress))
+    stop_spares()
     return [ended[number] for number in range(len(actions))]
 
 
 def test_a_hang_a_crash_and_a_fault_each_cost_one_task():
+    stop_spares()
     before = psutil.Process().children()
     results = run("hang", "pid", "die", "pid", "raise", "hang with the lock", "print", stall_seconds=1.5)
     assert [isinstance(result, Lost) for result in results] == [True, False, True, False, True, True, False]
@@ -49,7 +52,8 @@ def test_a_slow_task_that_shows_signs_of_life_is_left_alone():
     assert sum(gains) == pytest.approx(1) and len([gain for gain in gains if gain > 0]) > 2
 
 
-def test_workers_are_reused_and_keep_to_one_thread():
+def test_workers_are_reused_and_keep_to_one_thread(monkeypatch):
+    monkeypatch.setattr(workers, "can_fork", lambda: False)
     results = run(*["pid"] * 6, "threads")
     assert len(set(results[:6])) == 2 and os.getpid() not in results
     assert results[6] == {"1"}
@@ -60,9 +64,18 @@ def test_an_error_for_the_user_ends_the_run():
         run("refuse")
 
 
-@given(st.permutations(range(8)))
-def test_results_come_in_order_however_they_end(order):
-    assert list(in_order(range(8), ((n, -n) for n in order))) == [-n for n in range(8)]
+@given(st.permutations([*range(4)] * 3))
+def test_parts_come_in_order_however_they_arrive(order):
+    parts = {number: iter(["first", "second", None]) for number in range(4)}
+    expected = [(number, part) for number in range(4) for part in ("first", "second", None)]
+    assert list(in_order((number, next(parts[number])) for number in order)) == expected
+
+
+def test_a_worker_that_was_slow_to_start_serves_the_next_call_unless_the_folder_has_changed(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "can_fork", lambda: False)
+    first, second = (dict(workers.run_tasks({0: partial(act, "pid")}, DEFAULTS))[0] for _ in range(2))
+    monkeypatch.chdir(tmp_path)
+    assert first == second != run("pid")[0] and not psutil.pid_exists(first)
 
 
 def test_inputs_are_read_in_order_as_the_pipeline_reads_them(tmp_path):
@@ -83,10 +96,12 @@ def test_gei_images_start_no_worker(tmp_path, monkeypatch):
 
 
 def test_a_consumer_that_stops_early_leaves_no_worker():
+    stop_spares()
     before = psutil.Process().children()
     readings = read_inputs(list(find_inputs([CLIP] * 4)))
     next(readings)
     readings.close()
+    stop_spares()
     assert psutil.Process().children() == before
 
 

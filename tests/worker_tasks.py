@@ -5,6 +5,7 @@ import os
 import time
 
 from gaitpipe.errors import OutputError
+from gaitpipe.runner.child import attempt
 from gaitpipe.runner.workers import ONE_THREAD
 
 
@@ -31,6 +32,14 @@ def act(action, beat):
         case "pid":
             return os.getpid()
     return "done"
+
+
+def run_here(pool, tasks, stall_seconds, progress=None):
+    """Stands in for `Pool.run`, with no worker."""
+    pool.waiting.extend(tasks)
+    while pool.waiting:
+        number, task = pool.waiting.popleft()
+        yield from ((number, value) for _, value in attempt(task, lambda share: None))
 
 
 def wait_for(condition):

@@ -1,35 +1,77 @@
-"""Reading a call's inputs: one in this process as it plays, and several in parallel."""
+"""What every call does with its arguments: settings, inputs, and reading those with notices and progress."""
 
+import io
 import math
 import os
-from collections.abc import Generator, Iterable, Sequence
+import reprlib
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from typing import Any
 
-from gaitpipe.config import Settings
+import numpy as np
+
+from gaitpipe.config import DEFAULTS, Settings, load_settings
 from gaitpipe.datasets.inputs import find_inputs, find_people
-from gaitpipe.errors import GalleryError, InputError
+from gaitpipe.datasets.records import Reading
+from gaitpipe.errors import GalleryError, InputError, SettingsError
+from gaitpipe.gallery.names import checked_name
 from gaitpipe.gallery.store import Location
-from gaitpipe.gallery.walks import checked_name
 from gaitpipe.matching.same_person import two_people
 from gaitpipe.models.model import Model
 from gaitpipe.pipeline import trace
 from gaitpipe.progress import Notice, Notify, Progress, stand_still
 from gaitpipe.records import Frame, Walk
+from gaitpipe.runner.reading import Event, in_order, read_events, whole
 from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.sources.video import video_seconds
 from gaitpipe.stages.outcomes import WhyNoWalk
 
 Found = Sequence[Input | Unreadable]
+Inputs = Location | Input | Iterable["Inputs"]
+SettingsLike = Settings | Location | None
 
 
-def found_in(inputs: Location | Iterable[Location], settings: Settings) -> Found:
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return list(find_inputs([os.fspath(path) for path in paths], settings))
+def as_settings(settings: SettingsLike) -> Settings:
+    """Settings as they are, from a TOML file, or the defaults."""
+    if isinstance(settings, str | os.PathLike):
+        return load_settings(settings)
+    if not isinstance(settings, Settings | None):
+        raise SettingsError(f"settings must be a Settings or the path of a TOML file, not {_described(settings)}")
+    return settings or DEFAULTS
+
+
+def as_path(path: object, role: str) -> str:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise InputError(f"the {role} must be a path, not {_described(path)}")
+    return os.fsdecode(path)
+
+
+def as_inputs(inputs: object) -> Iterator[str | Input]:
+    """The paths and `from_arrays` inputs in any nesting of lists."""
+    if isinstance(inputs, Input):
+        yield inputs
+    elif isinstance(inputs, str | os.PathLike):
+        yield as_path(inputs, "input")
+    elif isinstance(inputs, np.ndarray) and inputs.dtype.kind not in "UO":
+        raise InputError("an array is no input by itself; give the frames or masks as gaitpipe.from_arrays(frames)")
+    elif isinstance(inputs, Iterable) and not isinstance(inputs, bytes | bytearray | Mapping | io.IOBase):
+        for one in inputs:
+            yield from as_inputs(one)
+    else:
+        raise InputError(f"an input must be a path, from_arrays(frames) or a list of those, not {_described(inputs)}")
+
+
+def _described(value: object) -> str:
+    return f"{type(value).__name__} {reprlib.repr(value)}" if value is not None else "None"
+
+
+def found_in(inputs: Inputs, settings: Settings) -> Found:
+    return list(find_inputs(as_inputs(inputs), settings))
 
 
 def people_in(folder: Location, settings: Settings) -> tuple[Sequence[str], Found]:
     """The inputs in FOLDER/<person>/, and whose each one is."""
-    named = [_named(person, item) for person, item in find_people(os.fspath(folder), settings)]
+    named = [_named(person, item) for person, item in find_people(as_path(folder, "folder"), settings)]
     if not named:
         raise InputError(f"{folder} holds no person's folder; the layout is FOLDER/<person>/<inputs>")
     names, items = zip(*named, strict=True)
@@ -41,6 +83,43 @@ def _named(person: str, item: Input | Unreadable) -> tuple[str, Input | Unreadab
         return (checked_name(person) if isinstance(item, Input) else person), item
     except GalleryError as error:
         return person, Unreadable(item.source, str(error))
+
+
+def readings(
+    items: Found, settings: Settings, notify: Notify, progress: Progress, **options: Any
+) -> Generator[Reading, None, None]:
+    """All that each input gave, in order. `notify` is told of what gave no walk. `options` are `read_events`'s."""
+    with closing(_events(items, settings, notify, progress, **options)) as events:
+        yield from (reading for _, reading in whole(events))
+
+
+def walks_by_input(
+    items: Found, settings: Settings, notify: Notify, progress: Progress
+) -> Generator[Sequence[Walk], None, None]:
+    """The walks of each input, in order."""
+    with closing(readings(items, settings, notify, progress)) as found:
+        yield from (reading.walks for reading in found)
+
+
+def episodes(
+    items: Found, settings: Settings, notify: Notify, progress: Progress, **options: Any
+) -> Generator[tuple[int, Sequence[Walk]], None, None]:
+    """An input's position and some of its walks, as soon as their walkers and everyone in view with them have left."""
+    with closing(_events(items, settings, notify, progress, **options)) as events:
+        yield from ((number, part.walks) for number, part in events if part and part.walks)
+
+
+def _events(
+    items: Found, settings: Settings, notify: Notify, progress: Progress, **options: Any
+) -> Generator[Event, None, None]:
+    with (
+        progress(len(items), "inputs") as advance,
+        closing(read_events(items, settings, None if advance is stand_still else advance, **options)) as events,
+    ):
+        for number, part in in_order(events):
+            for notice in part.notices() if part else ():
+                notify(notice)
+            yield number, part
 
 
 def lone_recording(items: Found) -> Input | None:
@@ -76,27 +155,6 @@ def played(item: Input, settings: Settings, notify: Notify, progress: Progress) 
     else:
         if not walked:
             notify(Notice(item.source, "no_walk", why.reason()))
-
-
-def walks_by_input(
-    items: Found, settings: Settings, notify: Notify, progress: Progress
-) -> Generator[Sequence[Walk], None, None]:
-    """The walks of each input, in order. `notify` is told why wherever there are none."""
-    if item := lone_recording(items):
-        yield [walk for frame in played(item, settings, notify, progress) for walk in frame.walks]
-        return
-    from gaitpipe.runner.reading import read_inputs
-
-    with (
-        progress(len(items), "inputs") as advance,
-        closing(read_inputs(items, settings, None if advance is stand_still else advance)) as readings,
-    ):
-        for reading in readings:
-            for warning in reading.warnings:
-                notify(Notice(reading.source, "warning", warning))
-            if reading.reason:
-                notify(Notice(reading.source, "error" if reading.failed else "no_walk", reading.reason))
-            yield reading.walks
 
 
 def one_persons(walks: Sequence[Walk], source: str, tracks: set[int], model: Model, notify: Notify) -> list[Walk]:

@@ -1,28 +1,27 @@
 """Converting a tree of recordings to a folder of GEIs, in a run that can be repeated, interrupted and resumed."""
 
-import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from gaitpipe.batch.export import Exported, Options, SavedWalk, SilhouetteFormat, export, stage
-from gaitpipe.batch.layout import Layout
-from gaitpipe.batch.ledger import STATE_FOLDER, Blocked, Entry, Ledger, open_ledger
-from gaitpipe.batch.plan import Job, gather, plan, settle_root
+from gaitpipe.batch.export import DetailCollector, Options, SavedWalk, exported
+from gaitpipe.batch.ledger import Blocked, Entry, Ledger, open_ledger
+from gaitpipe.batch.manifest import COLUMNS, layout_of, manifest_rows
+from gaitpipe.batch.plan import Job, assign_places, gather, is_there, recognise_inputs, settle_roots
 from gaitpipe.batch.sheet import CONTACT_SHEET, contact_sheet
-from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.datasets.manifest import COLUMNS, MANIFEST
-from gaitpipe.errors import OutputError, SettingsError
-from gaitpipe.progress import Progress, no_progress, stand_still
-from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH
-from gaitpipe.runner.child import Lost
-from gaitpipe.runner.reading import in_order, run_locally
-from gaitpipe.runner.workers import Advance
+from gaitpipe.config import Settings
+from gaitpipe.datasets.converted import INDEX, MANIFEST, STATE_FOLDER, StoredInput
+from gaitpipe.datasets.layouts import PEOPLE, Layout, layout_named
+from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Recipe, pack_record, unpack_record
+from gaitpipe.errors import InputError, OutputError, SettingsError
+from gaitpipe.progress import Notice, Progress, no_progress, stand_still
+from gaitpipe.records import NoWalk
+from gaitpipe.runner.reading import read_events, whole
 from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.spreadsheet import csv_writer
 
@@ -30,7 +29,7 @@ SIDES = range(16, 2049)
 
 
 class Converted(Struct, frozen=True):
-    """What one input gave. It is `unchanged` if an earlier run had done the work."""
+    """What one input gave. It is `unchanged` if an earlier run had done the work. `missed` were seen, with no walk."""
 
     source: str
     walks: tuple[SavedWalk, ...]
@@ -38,56 +37,28 @@ class Converted(Struct, frozen=True):
     failed: bool
     warnings: tuple[str, ...]
     unchanged: bool
+    missed: tuple[NoWalk, ...] = ()
 
-
-def gei(
-    inputs: str | Path | Iterable[str | Path],
-    output: str | Path,
-    settings: Settings = DEFAULTS,
-    *,
-    per_cycle: bool = False,
-    size: tuple[int, int] = (GEI_HEIGHT, GEI_WIDTH),
-    silhouettes: SilhouetteFormat | None = None,
-    layout: str | None = None,
-    scheduler: str | None = None,
-    prune: bool = False,
-    progress: Progress = no_progress,
-) -> list[Converted]:
-    """Write the GEIs of `inputs` below `output`, with a manifest and a contact sheet, and say what each input gave.
-
-    `size` is the height and width. `layout` is a pattern such as "{person}-{sequence}-{view}", and `scheduler` the
-    address of a Dask scheduler. `prune` removes the files of earlier inputs that no longer exist.
-    """
-    with conversion(inputs, output, settings, Options(per_cycle, (size[0], size[1]), silhouettes), layout) as run:
-        return list(run.results(progress, scheduler, prune))
+    def notices(self) -> Iterator[Notice]:
+        return Reading(self.source, (), self.missed, self.reason, self.failed, self.warnings).notices()
 
 
 @contextmanager
 def conversion(
-    inputs: str | Path | Iterable[str | Path],
-    output: str | Path,
-    settings: Settings,
-    options: Options,
-    layout: str | None = None,
+    inputs: Sequence[str | Input], output: Path, settings: Settings, options: Options, layout: str | None = None
 ) -> Iterator["Run"]:
     """Hold the output folder and yield the planned Run. Its manifest is brought up to date however the block ends."""
-    if not all(side in SIDES for side in options.size):
+    if len(options.size) != 2 or not all(side in SIDES for side in options.size):
         raise SettingsError(f"a GEI's sides must be from {SIDES[0]} to {SIDES[-1]} pixels, not {options.size}")
     if options.silhouettes not in (None, "png", "opengait"):
         raise SettingsError(f"silhouettes are written as png or opengait, not {options.silhouettes}")
-    pattern = None if layout is None else Layout(layout)
-    paths = [os.fspath(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    found = gather(paths, Path(output), settings)
-    if not Path(output, STATE_FOLDER).exists():
-        settle_root(paths, found, Path(output), None)  # to refuse before anything is written
-    with open_ledger(Path(output)) as ledger:
-        ledger.check_index([MANIFEST, CONTACT_SHEET])
-        root = settle_root(paths, found, ledger.folder, ledger.root)
-        if any(isinstance(item, Input) for item in found.values()):
-            ledger.set_root(root)
-        run = Run(ledger, root, list(plan(found, root, ledger, pattern, options, settings)), options, settings)
-        if not (ledger.folder / MANIFEST).exists():
-            run.write_index()  # from now on the folder is read through it, even if this run is killed
+    given = None if layout is None else layout_named(layout)
+    jobs = gather(inputs, output, settings)
+    if not (output / STATE_FOLDER).exists():
+        settle_roots(inputs, jobs, output)  # to refuse before anything is written
+    with open_ledger(output) as ledger:
+        settle_roots(inputs, jobs, output, list(ledger.entries.values()))
+        run = Run(ledger, jobs, given, options, settings)
         try:
             yield run
         except BaseException:
@@ -98,86 +69,140 @@ def conversion(
 
 
 class Run:
-    """The jobs of one call. `stale` are those that need work, by position, and `gone` the keys of vanished inputs."""
+    """The jobs of one call, of which `stale` need work.
 
-    def __init__(self, ledger: Ledger, root: str, jobs: list[Job], options: Options, settings: Settings) -> None:
-        self.ledger, self.root, self.jobs, self.options, self.settings = ledger, root, jobs, options, settings
-        self.stale = {n: job.item for n, job in enumerate(jobs) if isinstance(job.item, Input) and self._is_stale(job)}
-        absent = ledger.entries.keys() - {job.key for job in jobs}
-        self.gone = sorted(key for key in absent if not os.path.lexists(Path(root, key)))
-        for key in [key for key in self.gone if not ledger.entries[key].files]:
-            ledger.forget(key)
-        self.gone = [key for key in self.gone if key in ledger.entries]
+    `gone` names the entries of inputs that have vanished or hold something else now, and `remarks` are for the user.
+    """
 
-    def _is_stale(self, job: Job) -> bool:
-        entry = self.ledger.entries.get(job.key)
-        return not (entry and (entry.recipe, entry.place) == (job.recipe, job.place) and self.ledger.is_intact(entry))
+    def __init__(
+        self, ledger: Ledger, jobs: list[Job], layout: Layout | None, options: Options, settings: Settings
+    ) -> None:
+        self.ledger, self.jobs, self.options, self.settings = ledger, jobs, options, settings
+        self.recipe = Recipe(settings, options)
+        self.remarks: list[str] = []
+        self._set_edited_index_aside()
+        recognise_inputs(jobs, ledger)
+        names, paths = {job.name for job in jobs}, {job.entry.path for job in jobs if job.entry.root}
+        self.gone: list[str] = []
+        for name, entry in list(ledger.entries.items()):
+            if name not in names and (entry.path in paths or not is_there(entry)):
+                if entry.walks or (entry.files and entry.path not in paths):
+                    self.gone.append(name)
+                else:
+                    ledger.forget(name)
+        self.layout = layout or layout_of({one.key for one in (*ledger.entries.values(), *(j.entry for j in jobs))})
+        assign_places(jobs, ledger, self.layout or PEOPLE, given=layout is not None)
+        self.stale = [job for job in jobs if isinstance(job.item, Input) and not self._is_done(job, job.item)]
+
+    def _set_edited_index_aside(self) -> None:
+        for name in filter(self.ledger.is_foreign, (MANIFEST, CONTACT_SHEET)):
+            if name not in self.ledger.index.files:
+                raise self.ledger.in_the_way(name)
+            path = self.ledger.folder / name
+            aside = next(p for n in count(1) if not (p := path.with_stem(f"{path.stem}.edited{n}")).exists())
+            path.rename(aside)
+            self.remarks.append(f"{path} was edited, which changes nothing in gaitpipe; your version is now {aside}")
+
+    def _is_done(self, job: Job, item: Input) -> bool:
+        old, place = self.ledger.entries.get(job.name), job.entry.place
+        if not (old and old.place and place and self.recipe.accepts(item.kind, old.recipe)):
+            return False
+        if self.options.silhouettes != "opengait":
+            place = replace(place, opengait=old.place.opengait)
+        return old.place == place and self.ledger.is_intact(old)
 
     def results(
         self, progress: Progress = no_progress, scheduler: str | None = None, prune: bool = False
     ) -> Generator[Converted, None, None]:
         """Do the work, saving each input's files as it ends, and report every input in order."""
-        for key in self.gone if prune else ():
-            self.ledger.forget(key)
-        with progress(len(self.stale), "inputs") as advance, closing(self._work(advance, scheduler)) as ended:
-            saved = in_order(self.stale, ((n, self._save(self.jobs[n], result)) for n, result in ended))
-            for number, job in enumerate(self.jobs):
+        detailed = self.options.per_cycle or self.options.silhouettes
+        read = partial(
+            read_events,
+            observer=partial(DetailCollector, self.options, self.settings) if detailed else None,
+            every_frame=self.options.silhouettes is not None,
+            scheduler=scheduler,
+        )
+        items, stale, saved = [job.item for job in self.stale], {job.name for job in self.stale}, dict[str, Entry]()
+        unsound = set()
+        with (
+            progress(len(items), "inputs") as advance,
+            closing(read(items, self.settings, None if advance is stand_still else advance)) as events,
+        ):
+            readings = whole(events)
+            for job in self.jobs:
+                while job.name in stale and job.name not in saved:
+                    number, reading = next(readings)
+                    saved[self.stale[number].name] = self._save(self.stale[number], reading)
                 if isinstance(job.item, Unreadable):
                     entry = self._fail(job, job.item.reason)
                 else:
-                    entry = next(saved) if number in self.stale else self.ledger.entries[job.key]
-                unchanged = number not in self.stale and not entry.failed
-                yield Converted(job.item.source, entry.walks, entry.reason, entry.failed, entry.warnings, unchanged)
+                    entry = saved.pop(job.name, None) or self._follow(job)
+                if entry.failed or entry.warnings or not entry.walks:
+                    unsound.add(entry.path)
+                unchanged = job.name not in stale and not entry.failed
+                found = entry.walks, entry.reason, entry.failed, entry.warnings
+                yield Converted(job.item.source, *found, unchanged, entry.missed)
+        if prune:  # but not what a spoilt copy of a video has taken the place of, nor after a slip of the keyboard
+            readable = any(isinstance(job.item, Input) for job in self.jobs)
+            self.gone = [name for name in self.gone if readable and self.ledger.entries[name].path not in unsound]
+            for name in self.gone:
+                self.ledger.forget(name)
 
-    def _work(self, advance: Advance, scheduler: str | None) -> Generator[tuple[int, Any], None, None]:
-        tasks = {}
-        for number, item in self.stale.items():
-            anywhere, place = replace(item, path=item.path.absolute()), self.jobs[number].place
-            assert place
-            tasks[number] = partial(export, anywhere, place, self.options, self.settings, self.ledger.staging)
-        if scheduler is None:
-            return run_locally(tasks, self.stale, self.settings, None if advance is stand_still else advance)
-        from gaitpipe.runner.cluster import run_on_cluster
+    def _origin(self, job: Job) -> Origin:
+        assert isinstance(job.item, Input) and job.entry.place
+        labels = {"sequence": job.entry.place.sequence, "view": job.entry.place.view}
+        if isinstance(job.item, StoredInput):
+            return replace(job.item.record.origin, **{key: label for key, label in labels.items() if label})
+        path = job.entry.path if job.entry.root else ""
+        return Origin(job.item.source, path, job.item.kind, job.entry.identity, self.settings.input.fps, **labels)
 
-        return run_on_cluster(tasks, scheduler, self.settings, advance)
-
-    def _save(self, job: Job, result: Exported | Lost) -> Entry:
-        if isinstance(result, Lost):
-            result = Exported(reason=result.reason, failed=True)
-        recipe = "" if result.failed else job.recipe
-        entry = Entry(recipe, job.place, result.walks, result.reason, result.failed, result.warnings)
+    def _save(self, job: Job, reading: Reading) -> Entry:
+        assert isinstance(job.item, Input) and job.entry.place
+        earlier = self.ledger.entries.get(job.name, Entry())
+        if reading.failed and (earlier.walks or not reading.walks):
+            return self._fail(job, str(reading.reason))
+        if reading.needs_network and len(reading.walks) < len(earlier.walks):
+            kept = "the walks of an earlier run are kept, as it found more than this one could"
+            return replace(self._follow(job), warnings=(*reading.warnings, kept))
+        walks, files = exported(reading, self._origin(job), job.entry.place, self.options)
+        outcome = {field: getattr(reading, field) for field in ("missed", "reason", "failed", "warnings")}
+        entry = replace(job.entry, recipe=self.recipe.of(job.item.kind, reading), walks=walks, **outcome)
         try:
-            return self.ledger.install(job.key, entry, result.files)
+            return self.ledger.install(job.name, entry, files)
         except Blocked as error:
-            return self._fail(job, str(error), outdated=True)
+            return self._fail(job, str(error))
 
-    def _fail(self, job: Job, reason: str, outdated: bool = False) -> Entry:
-        """Record an input that could not be tried or saved. Its files from earlier runs are kept."""
-        failure = Entry("", job.place, reason=reason, failed=True)
-        earlier = self.ledger.entries.get(job.key, Entry())
-        if outdated or not earlier.files:
-            self.ledger.record(job.key, replace(failure, files=earlier.files, former=earlier.former))
-        return failure
+    def _follow(self, job: Job) -> Entry:
+        """Note where an input that needs no work is now, in its record too."""
+        old, new = self.ledger.entries[job.name], job.entry
+        if (old.path, old.root, old.stamp) == (new.path, new.root, new.stamp) or not old.place:
+            return old
+        entry, files = replace(old, path=new.path, root=new.root, stamp=new.stamp, identity=new.identity), []
+        with suppress(OSError, InputError):
+            if (old.path, old.identity) != (new.path, new.identity):
+                name = old.place.stem + RECORD_SUFFIX
+                record, reading = unpack_record((self.ledger.folder / name).read_bytes())
+                files.append((name, pack_record(replace(record, origin=self._origin(job)), reading)))
+        return self.ledger.install(job.name, entry, files, keep=True)
+
+    def _fail(self, job: Job, reason: str) -> Entry:
+        """Record an input that could not be read or saved. All that it gave in earlier runs is kept."""
+        earlier = self.ledger.entries.get(job.name)
+        kept = earlier if earlier and (earlier.files or earlier.former) else job.entry
+        self.ledger.record(job.name, replace(kept, recipe="", reason=reason, failed=True))
+        return replace(job.entry, reason=reason, failed=True)
 
     def write_index(self) -> None:
         """Write the manifest and the contact sheet, which cover the inputs of earlier runs too."""
         ledger = self.ledger
-        entries = sorted(ledger.entries.items())
-        draft = ledger.staging / MANIFEST
-        with csv_writer(draft, COLUMNS) as write:
-            for key, entry in entries:
-                for row in _rows(entry):
-                    write(row | {"source": key, "root": self.root, "warnings": "; ".join(entry.warnings)})
-        files = [stage(ledger.staging, MANIFEST, draft.read_bytes())]
-        if walks := [walk for _, entry in entries for walk in entry.walks]:
-            files.append(stage(ledger.staging, CONTACT_SHEET, contact_sheet(ledger.folder, walks)))
-        ledger.install_index(files)
-
-
-def _rows(entry: Entry) -> Iterator[dict[str, Any]]:
-    labels = asdict(entry.place) if entry.place else {}
-    for number, walk in enumerate(entry.walks, 1):
-        for image in walk.images:
-            yield labels | asdict(walk) | asdict(image) | {"status": "walk", "walk": number}
-    if entry.reason:
-        yield labels | {"status": "error" if entry.failed else "no_walk", "reason": entry.reason}
+        entries = sorted(
+            ledger.entries.values(), key=lambda entry: (entry.key, entry.place.stem if entry.place else "")
+        )
+        with csv_writer(draft := ledger.staging / MANIFEST, COLUMNS) as write:
+            for row in manifest_rows(entries):
+                write(row)
+        files = [(MANIFEST, draft.read_bytes())]
+        if walks := [walk for entry in entries for walk in entry.walks]:
+            files.append((CONTACT_SHEET, contact_sheet(ledger.folder, walks)))
+        self._set_edited_index_aside()
+        ledger.install(INDEX, Entry(), files)

@@ -1,27 +1,29 @@
-"""The task of `gei`: one input to image files. They are left in a staging folder for the run to put in place."""
+"""The files that `gei` makes of one input: its record, its GEI images and its silhouettes."""
 
-import os
 import pickle
 import zlib
 from collections import defaultdict, deque
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import cv2
 import numpy as np
 from msgspec import Struct
 
-from gaitpipe.batch.layout import Place
+from gaitpipe.batch.places import Place
 from gaitpipe.config import Settings
-from gaitpipe.errors import OutputError
+from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Record, pack_record
+from gaitpipe.flaws import Flaw
 from gaitpipe.lines import rounded
-from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Cycle, Direction, Frame, Image, Silhouette, Walk
-from gaitpipe.runner.child import Beat
-from gaitpipe.runner.reading import read_one
+from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Cycle, Direction, Frame, Image, MaskKind, Silhouette, Walk
 from gaitpipe.sources.inputs import Input
 
 SilhouetteFormat = Literal["png", "opengait"]
 OPENGAIT_SIDE = 64
+OPENGAIT_MIN_SUM = 10_000  # of a mask's pixel values; OpenGait takes a fainter frame for empty
+
+File = tuple[str, bytes]
+"""A path below the output folder, and the content."""
 
 
 class Options(Struct, frozen=True):
@@ -55,49 +57,102 @@ class SavedWalk(Struct, frozen=True):
     quality: float | None
     images: tuple[SavedImage, ...]
     silhouettes: str | None = None
+    segmenter: MaskKind | None = None
 
     def measures(self) -> Walk:
         """The walk with an empty image."""
-        no_image = np.empty((0, 0), np.uint8)
-        return Walk(
-            no_image, self.track, self.start, self.end, self.cycles, self.stride_seconds, self.direction, self.quality
-        )
+        fields = self.track, self.start, self.end, self.cycles, self.stride_seconds, self.direction, self.quality
+        return Walk(np.empty((0, 0), np.uint8), *fields, segmenter=self.segmenter)
 
 
-class Staged(Struct, frozen=True):
-    """A file waiting at `path` to become `name` in the output folder."""
+class Detail(NamedTuple):
+    """A walk's cycles, and by frame number its silhouettes: PNG files, or OpenGait's pixels compressed."""
 
-    name: str
-    path: str
-    size: int
-    checksum: int
+    cycles: Sequence[Cycle] = ()
+    silhouettes: Sequence[tuple[int, bytes]] = ()
 
 
-class Exported(Struct, frozen=True):
-    walks: tuple[SavedWalk, ...] = ()
-    files: tuple[Staged, ...] = ()
-    reason: str | None = None
-    failed: bool = False
-    warnings: tuple[str, ...] = ()
+class DetailCollector:
+    """Watches an input's frames where it is read, and keeps each walk's Detail by its track and start."""
+
+    def __init__(self, options: Options, settings: Settings, item: Input) -> None:
+        self.options = options
+        self.details: dict[tuple[int | None, float | None], Detail] = {}
+        self._memory_seconds = 1.5 * settings.cycles.longest_stride_seconds + 6  # no walk turns out to begin earlier
+        self._cycles: defaultdict[int, list[Cycle]] = defaultdict(list)
+        self._bodies: defaultdict[int, deque[tuple[float, int, bytes]]] = defaultdict(deque)
+
+    def __call__(self, frame: Frame) -> None:
+        for c in frame.cycles:
+            self._cycles[c.track].append(Cycle(c.track, c.start, c.end, c.stride_seconds, c.direction, (), (), c.gei))
+        for body in frame.silhouettes if self.options.silhouettes else ():
+            if body.track is not None and (data := self._encoded(body, frame)):
+                self._bodies[body.track].append((frame.seconds, frame.index, data))
+        for walk in frame.walks:
+            self.details[walk.track, walk.start] = self._take(walk)
+        for track in self._cycles.keys() - set(frame.tracks):
+            del self._cycles[track]
+        for track, bodies in list(self._bodies.items()):
+            while bodies and track not in self._cycles and bodies[0][0] < frame.seconds - self._memory_seconds:
+                bodies.popleft()
+            if not bodies:
+                del self._bodies[track]
+
+    def _encoded(self, body: Silhouette, frame: Frame) -> bytes | None:
+        if self.options.silhouettes == "png":
+            return None if body.aligned is None else _png(body.aligned, self.options.size)
+        if body.flaw is Flaw.MERGED:
+            return None
+        mask = frame.picture.luma
+        if frame.segmenter != "stored" or len(frame.silhouettes) > 1:
+            mask = cv2.copyMakeBorder(body.mask, 0, 0, body.xyxy[0], mask.shape[1] - body.xyxy[2], cv2.BORDER_CONSTANT)
+        cut = opengait_frame(mask)
+        return None if cut is None else zlib.compress(cut.tobytes(), 1)
+
+    def _take(self, walk: Walk) -> Detail:
+        """What came after a turn stays for the next walk."""
+        if walk.track is None or walk.start is None or walk.end is None:
+            return Detail()
+        cycles = self._cycles.pop(walk.track, [])
+        own = [cycle for cycle in cycles if cycle.start + cycle.end < 2 * walk.end]
+        if later := cycles[len(own) :]:
+            self._cycles[walk.track] = later
+        bodies = [body[1:] for body in self._bodies.get(walk.track, ()) if walk.start <= body[0] <= walk.end]
+        return Detail([c for c in own if c.start + c.end > 2 * walk.start] if self.options.per_cycle else (), bodies)
 
 
-def export(item: Input, place: Place, options: Options, settings: Settings, staging: Path, beat: Beat) -> Exported:
-    """Read one input, and stage each walk's files as it ends. Local workers and Dask's run this same function."""
-    if not staging.is_dir():
-        raise OutputError(f"a worker cannot see {staging}; all machines need the output folder at the same path")
-    writer = _Writer(place, options, settings, staging)
-    on_frame = writer.see if options.per_cycle or options.silhouettes else None
-    reading = read_one(item, settings, beat, on_frame, writer.save)
-    return Exported(tuple(writer.walks), tuple(writer.files), reading.reason, reading.failed, reading.warnings)
+def exported(
+    reading: Reading, origin: Origin, place: Place, options: Options
+) -> tuple[tuple[SavedWalk, ...], list[File]]:
+    """What is saved of each walk, and the files, the record first."""
+    walks, files = [], list[File]()
+    for number, walk in enumerate(reading.walks, 1):
+        detail = reading.observed.details.get((walk.track, walk.start), Detail()) if reading.observed else Detail()
+        stem, images = f"{place.stem}.walk{number}", []
+        spans: list[tuple[int | None, Walk | Cycle]] = [*enumerate(detail.cycles, 1)]
+        for cycle, span in spans or [(None, walk)]:
+            assert span.gei is not None
+            name = f"{stem}.cycle{cycle}.png" if cycle else f"{stem}.png"
+            start, end, stride = (rounded(value, 3) for value in (span.start, span.end, span.stride_seconds))
+            images.append(SavedImage(name, cycle, start, end, 1 if cycle else walk.cycles, stride))
+            files.append((name, _png(span.gei, options.size)))
+        silhouettes = None
+        if detail.silhouettes and options.silhouettes == "opengait":
+            person, sequence, view = place.opengait
+            silhouettes = f"opengait/{person}/{sequence}{f'-walk{number}' if number > 1 else ''}/{view}/{view}.pkl"
+            files.append((silhouettes, pickle.dumps(_OpenGaitArray(detail), protocol=4)))
+        elif detail.silhouettes:
+            silhouettes = f"silhouettes/{stem}"
+            files += [(f"{silhouettes}/{index:06d}.png", data) for index, data in detail.silhouettes]
+        start, end, stride, quality = (rounded(v, 3) for v in (walk.start, walk.end, walk.stride_seconds, walk.quality))
+        measures = walk.track, start, end, walk.cycles, stride, walk.direction, quality
+        walks.append(SavedWalk(*measures, tuple(images), silhouettes, walk.segmenter))
+    record = Record(origin, [[image.file.rpartition("/")[2] for image in walk.images] for walk in walks])
+    return tuple(walks), [(place.stem + RECORD_SUFFIX, pack_record(record, reading)), *files]
 
 
-def stage(staging: Path, name: str, data: bytes) -> Staged:
-    path = staging / os.urandom(8).hex()
-    try:
-        path.write_bytes(data)
-    except OSError as error:
-        raise OutputError(f"cannot write in {staging}: {error.strerror}") from error
-    return Staged(name, str(path), len(data), zlib.crc32(data))
+def _png(image: Image, size: tuple[int, int]) -> bytes:
+    return cv2.imencode(".png", at_size(image, size))[1].tobytes()
 
 
 def at_size(image: Image, size: tuple[int, int]) -> Image:
@@ -112,95 +167,27 @@ def at_size(image: Image, size: tuple[int, int]) -> Image:
     return cv2.resize(cut, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
 
-def opengait_frame(mask: Image) -> Image:
-    """A tight silhouette as OpenGait's pretreatment cuts it: 64 high, centred on the whole body's median column."""
-    width = max(int(mask.shape[1] * OPENGAIT_SIDE / len(mask)), 1)
-    body = cv2.resize(mask, (width, OPENGAIT_SIDE), interpolation=cv2.INTER_CUBIC)
-    mass = body.sum(axis=0).cumsum()
+def opengait_frame(mask: Image) -> Image | None:
+    """A mask of the picture's whole width as OpenGait's pretreatment cuts it, or None where that drops the frame.
+
+    The rows that hold anything are scaled to 64, and the 64 columns around the median one are kept.
+    """
+    if mask.sum() <= OPENGAIT_MIN_SUM:
+        return None
+    _, top, _, height = cv2.boundingRect(mask)
+    width = max(int(OPENGAIT_SIDE * (mask.shape[1] / height)), 1)
+    band = cv2.resize(mask[top : top + height], (width, OPENGAIT_SIDE), interpolation=cv2.INTER_CUBIC)
+    mass = band.sum(axis=0).cumsum()
     centre, half = int(np.argmax(mass > mass[-1] / 2)), OPENGAIT_SIDE // 2
-    return cv2.copyMakeBorder(body, 0, 0, half, half, cv2.BORDER_CONSTANT)[:, centre : centre + OPENGAIT_SIDE].copy()
+    return np.pad(band, ((0, 0), (half, half)))[:, centre : centre + OPENGAIT_SIDE] if centre else None
 
 
-class _AnyNumpy:
+class _OpenGaitArray:
     """Pickles as a uint8 array under a name that NumPy 1 has too: NumPy 2's own pickles do not load there."""
 
-    def __init__(self, array: Image) -> None:
-        self.array = array
+    def __init__(self, detail: Detail) -> None:
+        self.frames = [data for _, data in detail.silhouettes]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return np.ndarray, (self.array.shape, "uint8", bytearray(self.array.tobytes()))
-
-
-class _Writer:
-    """Keeps each track's cycles and silhouettes until its walk ends, and then stages the walk's files."""
-
-    def __init__(self, place: Place, options: Options, settings: Settings, staging: Path) -> None:
-        self.place, self.options, self.staging = place, options, staging
-        self.memory_seconds = 3 * settings.cycles.longest_stride_seconds  # no walk is found to have begun before this
-        self.walks: list[SavedWalk] = []
-        self.files: list[Staged] = []
-        self.cycles: defaultdict[int, list[Cycle]] = defaultdict(list)
-        self.bodies: defaultdict[int, deque[tuple[float, int, Image]]] = defaultdict(deque)
-
-    def see(self, frame: Frame) -> None:
-        for c in frame.cycles:
-            self.cycles[c.track].append(Cycle(c.track, c.start, c.end, c.stride_seconds, c.direction, (), (), c.gei))
-        if not self.options.silhouettes or frame.closing:
-            return
-        for body in frame.silhouettes:
-            if body.track is not None and body.aligned is not None:
-                self.bodies[body.track].append((frame.seconds, frame.index, self._kept(body)))
-        for track, bodies in list(self.bodies.items()):
-            while bodies and not self.cycles.get(track) and bodies[0][0] < frame.seconds - self.memory_seconds:
-                bodies.popleft()
-            if not bodies:
-                del self.bodies[track]
-
-    def _kept(self, body: Silhouette) -> Image:
-        assert body.aligned is not None
-        return opengait_frame(body.mask) if self.options.silhouettes == "opengait" else body.aligned
-
-    def save(self, walk: Walk) -> None:
-        number = len(self.walks) + 1
-        stem = f"{self.place.stem}.walk{number}"
-        cycles, bodies = self._take(walk)
-        if self.options.per_cycle and cycles:
-            images = [self._save_gei(f"{stem}.cycle{n}.png", cycle, n) for n, cycle in enumerate(cycles, 1)]
-        else:
-            images = [self._save_gei(f"{stem}.png", walk, None)]
-        silhouettes = None
-        if bodies and self.options.silhouettes == "opengait":
-            person, sequence, view = self.place.opengait
-            silhouettes = f"opengait/{person}/{sequence}{f'-walk{number}' if number > 1 else ''}/{view}/{view}.pkl"
-            data = pickle.dumps(_AnyNumpy(np.array(list(bodies.values()))), protocol=4)
-            self.files.append(stage(self.staging, silhouettes, data))
-        elif bodies:
-            silhouettes = f"silhouettes/{stem}"
-            for index, body in bodies.items():
-                self._save_png(f"{silhouettes}/{index:06d}.png", body)
-        start, end, stride, quality = (rounded(v, 3) for v in (walk.start, walk.end, walk.stride_seconds, walk.quality))
-        self.walks.append(
-            SavedWalk(walk.track, start, end, walk.cycles, stride, walk.direction, quality, tuple(images), silhouettes)
-        )
-
-    def _take(self, walk: Walk) -> tuple[list[Cycle], dict[int, Image]]:
-        """The walk's cycles, and its silhouettes by frame number. What came after a turn stays for the next walk."""
-        if walk.track is None or walk.start is None or walk.end is None:
-            return [], {}
-        cycles = self.cycles.pop(walk.track, [])
-        own = [cycle for cycle in cycles if cycle.start + cycle.end < 2 * walk.end]
-        if later := cycles[len(own) :]:
-            self.cycles[walk.track] = later
-        bodies = self.bodies.get(walk.track, ())
-        return own, {index: body for seconds, index, body in bodies if walk.start <= seconds <= walk.end}
-
-    def _save_gei(self, name: str, span: Walk | Cycle, cycle: int | None) -> SavedImage:
-        assert span.gei is not None
-        self._save_png(name, span.gei)
-        start, end, stride = (rounded(value, 3) for value in (span.start, span.end, span.stride_seconds))
-        return SavedImage(name, cycle, start, end, span.cycles if isinstance(span, Walk) else 1, stride)
-
-    def _save_png(self, name: str, image: Image) -> None:
-        self.files.append(
-            stage(self.staging, name, cv2.imencode(".png", at_size(image, self.options.size))[1].tobytes())
-        )
+        pixels = bytearray().join(map(zlib.decompress, self.frames))
+        return np.ndarray, ((len(self.frames), OPENGAIT_SIDE, OPENGAIT_SIDE), "uint8", pixels)

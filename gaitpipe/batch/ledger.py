@@ -1,7 +1,7 @@
-"""The output folder's record of what `gei` wrote there, from which a run resumes and knows its own files.
+"""The output folder's account of what `gei` wrote there, from which a run resumes and knows its own files.
 
-Only the run's main process touches the folder proper. Workers leave their files in a staging folder within it, and
-each is recorded and then moved into place, so that a run killed at any moment leaves no file torn or unaccounted for.
+Only the run's main process writes. Each file is staged, recorded and then moved into place, and those that it
+outdates go last, so that a run killed at any moment loses nothing and leaves no file torn or unaccounted for.
 """
 
 import errno
@@ -14,17 +14,20 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gaitpipe.batch.export import SavedWalk, Staged
-from gaitpipe.batch.layout import Place
-from gaitpipe.errors import OutputError
+from gaitpipe.batch.export import File, SavedWalk
+from gaitpipe.batch.places import Place, key_of
+from gaitpipe.datasets.converted import INDEX, LEDGER, STATE_FOLDER, format1_reading, format1_record
+from gaitpipe.datasets.records import FORMAT, RECORD_SUFFIX, pack_record
+from gaitpipe.errors import InputError, OutputError
+from gaitpipe.files import create_file, create_folder
+from gaitpipe.records import NoWalk
 
-STATE_FOLDER = ".gaitpipe"
-FORMAT = 1
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
@@ -41,99 +44,115 @@ class Stamp(Struct, frozen=True, array_like=True):
 
 
 class Entry(Struct, frozen=True):
-    """What one input gave. `recipe` sums up the input and the settings, and is empty if it should be tried again.
+    """What one input gave. It was last seen at `path`, below `root`, with the `stamp` and the content's `identity`.
 
-    `former` are our earlier files that `files` were about to replace when this was recorded.
+    `recipe` is empty if it should be tried again. `former` are our earlier files that `files` were about to replace.
     """
 
+    path: str = ""
+    root: str = ""
+    identity: str = ""
+    stamp: str = ""
     recipe: str = ""
     place: Place | None = None
     walks: tuple[SavedWalk, ...] = ()
+    missed: tuple[NoWalk, ...] = ()
     reason: str | None = None
     failed: bool = False
     warnings: tuple[str, ...] = ()
     files: dict[str, Stamp] = {}
     former: dict[str, Stamp] = {}
 
+    @property
+    def key(self) -> str:
+        return key_of(self.path, self.root)
+
 
 class Ledger:
-    """The entries of one output folder, by input. Use `open_ledger`."""
+    """The entries of one output folder, each by a name that means nothing. Use `open_ledger`."""
 
     def __init__(self, folder: Path, database: sqlite3.Connection, staging: Path) -> None:
         self.folder, self.database, self.staging = folder, database, staging
         stored = {
             os.fsdecode(key): json.loads(value) for key, value in database.execute("SELECT key, value FROM facts")
         }
-        self.root: str | None = msgspec.convert(stored.pop("/root", None), str | None)
-        self.index = msgspec.convert(stored.pop("/index", {}), Entry)
-        self.entries = {key: msgspec.convert(value, Entry) for key, value in stored.items()}
+        root = stored.pop("/root", None)
+        self.entries = {name: msgspec.convert(value, Entry) for name, value in stored.items()}
+        self.index = self.entries.pop(INDEX, Entry())
+        for name in self.entries:
+            if "path" not in stored[name]:
+                self._migrate(name, stored[name], root or "")
 
-    def set_root(self, root: str) -> None:
-        self.root = root
-        self._store("/root", root)
+    def _migrate(self, name: str, stored: dict[str, Any], root: str) -> None:
+        """Give an entry of format 1 its record. Each is one step, and a folder can be read whichever are done."""
+        entry = self.entries[name]
+        path = os.path.normpath(Path(root, name))
+        entry, files = replace(entry, path=path, root=root, recipe=""), []
+        if entry.place and entry.walks:
+            record, measures = format1_record(root, name, stored)
+            entry = replace(entry, identity=record.origin.identity)
+            with suppress(InputError):
+                whole = format1_reading((self.folder / entry.place.stem).parent, record, measures)
+                files.append((entry.place.stem + RECORD_SUFFIX, pack_record(*whole)))
+        self.install(name, entry, files, keep=True)
 
     def is_intact(self, entry: Entry) -> bool:
         return all(self._matches(name, stamp) for name, stamp in entry.files.items())
 
-    def record(self, key: str, entry: Entry) -> None:
+    def is_foreign(self, name: str) -> bool:
+        """Whether one of the files that describe the whole folder is there, and is not as we left it."""
+        return os.path.lexists(self.folder / name) and name not in self._ours(self.index)
+
+    def record(self, name: str, entry: Entry) -> Entry:
         """Replace an entry, and leave the files as they are."""
-        self._store(key, entry)
-        if key == "/index":
+        # Paths need not be valid Unicode, which bytes and the standard library's JSON can bear.
+        row = os.fsencode(name), json.dumps(msgspec.to_builtins(entry))
+        self.database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", row)
+        if name == INDEX:
             self.index = entry
         else:
-            self.entries[key] = entry
+            self.entries[name] = entry
+        return entry
 
-    def install(self, key: str, entry: Entry, files: Sequence[Staged] = ()) -> Entry:
-        """Replace an input's entry and files. Raises Blocked where a file that is not ours is in the way."""
+    def install(self, name: str, entry: Entry, files: Sequence[File] = (), keep: bool = False) -> Entry:
+        """Replace an entry and its files, or `keep` those that are not given. Raises Blocked if one is not ours."""
         try:
-            return self._install(key, self.entries.get(key, Entry()), entry, files)
+            return self._install(name, entry, files, keep)
         except OSError as error:
             fault = OutputError if error.errno in _DISK_FAULTS else Blocked
-            raise fault(f"cannot write {error.filename2 or error.filename}: {error.strerror}") from error
+            raise fault(f"cannot write {error.filename2 or error.filename or self.folder}: {error.strerror}") from error
 
-    def install_index(self, files: Sequence[Staged]) -> None:
-        """Replace the files that describe the whole folder."""
-        self._install("/index", self.index, Entry(), files)
+    def forget(self, name: str) -> None:
+        """Remove an entry, and those of its files that nobody has changed."""
+        self.install(name, Entry())
+        self.database.execute("DELETE FROM facts WHERE key = ?", [os.fsencode(name)])
+        del self.entries[name]
 
-    def check_index(self, names: Sequence[str]) -> None:
-        ours = self._ours(self.index)
-        for name in names:
-            if name not in ours and os.path.lexists(self.folder / name):
-                raise self._in_the_way(name)
-
-    def forget(self, key: str) -> None:
-        """Remove an input's entry, and those of its files that nobody has changed."""
-        self.install(key, Entry())
-        self.database.execute("DELETE FROM facts WHERE key = ?", [os.fsencode(key)])
-        del self.entries[key]
-
-    def _install(self, key: str, old: Entry, entry: Entry, files: Sequence[Staged]) -> Entry:
-        ours, stamps, moves = self._ours(old), {}, []
-        for file in files:
-            target = self.folder / file.name
-            if not os.path.lexists(target):
-                moves.append((file.path, target))
-            elif self._matches(file.name, Stamp(file.size, file.checksum, -1)):
-                stamps[file.name] = Stamp(file.size, file.checksum, target.stat().st_mtime_ns)
-                Path(file.path).unlink()
-                continue
-            elif file.name in ours:
-                moves.append((file.path, target))
+    def _install(self, name: str, entry: Entry, files: Sequence[File], keep: bool) -> Entry:
+        old = self.index if name == INDEX else self.entries.get(name, replace(entry, walks=()))
+        ours, stamps, moves = self._ours(old), dict(old.files) if keep else {}, []
+        for file, data in files:
+            target, stamp = self.folder / file, Stamp(len(data), zlib.crc32(data), -1)
+            if self._matches(file, stamp):
+                written = target
+            elif file in ours or not os.path.lexists(target):
+                create_file(written := self.staging / os.urandom(8).hex())
+                written.write_bytes(data)
+                moves.append((written, target))
             else:
-                raise self._in_the_way(file.name)
-            stamps[file.name] = Stamp(file.size, file.checksum, Path(file.path).stat().st_mtime_ns)
-        entry = replace(entry, files=stamps, former={n: s for n, s in ours.items() if stamps.get(n, s) != s})
-        try:
-            for name in ours.keys() - stamps.keys():
-                self._remove(name)
-            self.record(key, entry)
-            for path, target in moves:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                Path(path).replace(target)
-        except BaseException:  # the manifest that is written on the way out must list no missing file
-            self.record(key, Entry(place=entry.place, files=stamps, former=ours))
-            raise
-        return entry
+                raise self.in_the_way(file)
+            stamps[file] = replace(stamp, modified_ns=written.stat().st_mtime_ns)
+        outdated = [] if keep else [file for file in ours if file not in stamps]
+        if moves:
+            self.record(name, replace(entry, recipe="", walks=old.walks, files=stamps, former=ours))
+        for written, target in moves:
+            create_folder(target.parent)
+            written.replace(target)
+        if outdated:
+            self.record(name, replace(entry, recipe="", files=stamps, former=ours))
+        for file in outdated:
+            self._remove(file)
+        return self.record(name, replace(entry, files=stamps, former=old.former if keep else {}))
 
     def _ours(self, entry: Entry) -> dict[str, Stamp]:
         """The entry's files that are as we left them, or were emptied by a power cut."""
@@ -161,12 +180,7 @@ class Ledger:
             for parent in Path(name).parents[:-1]:
                 (self.folder / parent).rmdir()
 
-    def _store(self, key: str, value: object) -> None:
-        # Names need not be valid Unicode, which bytes and the standard library's JSON can bear.
-        row = os.fsencode(key), json.dumps(msgspec.to_builtins(value))
-        self.database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", row)
-
-    def _in_the_way(self, name: str) -> Blocked:
+    def in_the_way(self, name: str) -> Blocked:
         return Blocked(
             f"{self.folder / name} is in the way: gaitpipe did not write it, or it was changed since. "
             "Move it, or choose another output folder"
@@ -177,35 +191,37 @@ class Ledger:
 def open_ledger(folder: Path) -> Iterator[Ledger]:
     """Hold an output folder for one run, and clear away what a killed run left half done."""
     state = folder / STATE_FOLDER
-    path, staging = state / "ledger.db", state / "staging" / os.urandom(4).hex()
+    path, staging = state / LEDGER, state / "staging"
     database = None
     try:
-        state.mkdir(parents=True, exist_ok=True)
+        create_folder(state)
+        create_file(path)
         database = sqlite3.connect(path, timeout=1, isolation_level=None)
         # The exclusive lock keeps out a second run, and lets the write-ahead log work on a network disk.
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
         if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
             raise OutputError(f"{folder} was written by a newer gaitpipe; upgrade, or choose another output folder")
         database.executescript(
-            f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
+            f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+            PRAGMA user_version = {FORMAT};
             CREATE TABLE IF NOT EXISTS facts (key BLOB PRIMARY KEY, value TEXT NOT NULL)"""
         )
+        shutil.rmtree(staging, ignore_errors=True)
         try:
-            ledger = Ledger(folder, database, staging.absolute())
-        except (ValueError, TypeError, msgspec.ValidationError) as error:
-            raise sqlite3.DatabaseError(str(error)) from error
-        shutil.rmtree(staging.parent, ignore_errors=True)
-        staging.mkdir(parents=True)
-        try:
+            create_folder(staging)
+            try:
+                ledger = Ledger(folder, database, staging)
+            except (ValueError, TypeError, LookupError) as error:
+                raise sqlite3.DatabaseError(str(error)) from error
             yield ledger
         finally:
-            shutil.rmtree(staging.parent, ignore_errors=True)
+            shutil.rmtree(staging, ignore_errors=True)
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise OutputError(f"another run is writing to {folder}; wait for it to end") from error
         raise OutputError(f"cannot write {path}: {error}") from error
     except sqlite3.DatabaseError as error:
-        raise OutputError(f"{path} is damaged ({error}); delete it and the manifest to convert again") from error
+        raise OutputError(f"{path} is damaged ({error}); convert into another folder") from error
     except OSError as error:
         raise OutputError(f"cannot write in {folder}: {error.strerror or error}") from error
     finally:

@@ -1,110 +1,139 @@
-"""What a run of `gei` has to do: its inputs, the place of each in the output folder, and whether it has changed."""
+"""What a run of `gei` has to do: its inputs, which of them the folder holds already, and the place of each."""
 
 import os
-import stat
-import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
-from gaitpipe.batch.export import Options
-from gaitpipe.batch.layout import Claims, Layout, Place, absolute, choose_root, key_of, place_of
-from gaitpipe.batch.ledger import STATE_FOLDER, Ledger
+from gaitpipe.batch.ledger import Entry, Ledger
+from gaitpipe.batch.places import Claims, choose_root, is_below, place_of
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import find_inputs
+from gaitpipe.datasets.converted import STATE_FOLDER, StoredInput
+from gaitpipe.datasets.inputs import absolute, find_inputs, format1_identity, identity, stamp
+from gaitpipe.datasets.layouts import Layout
+from gaitpipe.datasets.records import RECORD_SUFFIX
 from gaitpipe.errors import InputError, OutputError
-from gaitpipe.sources.inputs import Input, Unreadable
-from gaitpipe.sources.sequences import is_image
-
-RECIPE_VERSION = 1  # raised when a release changes the GEIs that the same input and settings give
-_UNRELATED_SECTIONS = ("matching", "batch", "live", "evaluation")
+from gaitpipe.sources.inputs import ArrayInput, Input, Unreadable
 
 
-class Job(Struct, frozen=True):
-    """One input of a run. `key` is its path below the root. One that is Unreadable has no place."""
+class Job(Struct):
+    """One input of a run, its `name` in the ledger, and its `entry` before any result. An Unreadable has no place."""
 
-    key: str
     item: Input | Unreadable
-    place: Place | None = None
-    recipe: str = ""
+    entry: Entry
+    name: str = ""
 
 
-def gather(paths: Sequence[str], output: Path, settings: Settings) -> dict[str, Input | Unreadable]:
-    """The inputs by absolute path, each once, without what an output folder inside a given folder holds."""
+def gather(inputs: Sequence[str | Input], output: Path, settings: Settings) -> list[Job]:
+    """The inputs, each once, without what an output folder inside a given folder holds."""
     real = cache(os.path.realpath)
     home, used = os.path.join(real(output), ""), (output / STATE_FOLDER).is_dir()  # noqa: PTH118
-    found: dict[str, Input | Unreadable] = {}
-    for given in paths:
+    found: dict[object, Job] = {}
+    for given in inputs:
+        if isinstance(given, Input):
+            found[id(given)] = Job(given, Entry(Path(given.source).name or "arrays"))
+            continue
         is_folder = Path(given).is_dir()
         if is_folder and real(given) + os.sep == home:
             raise OutputError(f"the output folder is the input {given}; choose another, such as {output / 'geis'}")
         outside = is_folder and not real(given).startswith(home)
         for item in find_inputs([given], settings):
-            path = absolute(item.source)
+            path = absolute(item.stem if isinstance(item, StoredInput) else item.source)
             parent, _, name = path.rpartition(os.sep)
             if not (outside and f"{real(parent or os.sep)}{os.sep}{name}{os.sep}".startswith(home)):
-                found.setdefault(path, item)
+                found.setdefault(path, Job(item, Entry(path)))
             elif isinstance(item, Input) and item.kind != "gei" and not used:
                 raise OutputError(f"the output folder holds the input {item.source}; choose a folder of its own")
         if is_folder and not found:
-            found[absolute(given)] = Unreadable(given, "the folder holds no input but the output folder")
-    return found
+            nothing = Unreadable(given, "the folder holds no input but the output folder")
+            found[absolute(given)] = Job(nothing, Entry(absolute(given)))
+    return list(found.values())
 
 
-def settle_root(paths: Sequence[str], found: Iterable[str], output: Path, earlier: str | None) -> str:
-    """The root of earlier runs holds for as long as it exists. If it is gone, the tree has moved."""
-    given = [absolute(path) for path in paths if os.path.lexists(path)]
-    root = earlier if earlier and (not given or Path(earlier).is_dir()) else choose_root(given, found)
-    below = [Path(path) for path in given if Path(path).is_relative_to(root)]
-    if os.path.realpath(output) == os.path.realpath(root) and any(path.is_dir() for path in below):
-        raise OutputError(f"the GEIs would be mixed with the inputs; choose another folder, such as {output / 'geis'}")
-    return root
+def settle_roots(inputs: Sequence[str | Input], jobs: list[Job], output: Path, earlier: Sequence[Entry] = ()) -> None:
+    """Give each job the folder below which its path is mirrored.
+
+    An earlier root whose folders named people holds for all that lies in it. Other inputs get a root of their own.
+    """
+    held = sorted({entry.root for entry in earlier if entry.place and entry.place.person and entry.root}, key=len)
+
+    def held_root(path: str) -> str | None:
+        return next((root for root in reversed(held) if is_below(path, root) or path == root), None)
+
+    given = [absolute(path) for path in inputs if isinstance(path, str) and os.path.lexists(path)]
+    fresh = choose_root([path for path in given if not held_root(path)], {job.entry.path for job in jobs})
+    for job in jobs:
+        root = "" if isinstance(job.item, ArrayInput) else held_root(job.entry.path) or fresh
+        job.entry = replace(job.entry, root=root)
+    for root in {job.entry.root for job in jobs} - {""}:
+        folders = [path for path in given if (is_below(path, root) or path == root) and Path(path).is_dir()]
+        if folders and os.path.realpath(output) == os.path.realpath(root):
+            raise OutputError(f"the GEIs would be mixed with the inputs; choose another folder, such as {output}/geis")
 
 
-def plan(
-    found: dict[str, Input | Unreadable],
-    root: str,
-    ledger: Ledger,
-    layout: Layout | None,
-    options: Options,
-    settings: Settings,
-) -> Iterator[Job]:
-    method = method_digest(settings, options)
-    claims = Claims((key, entry.place) for key, entry in ledger.entries.items() if entry.place)
-    for path, item in found.items():
-        key = key_of(path, root)
-        if isinstance(item, Unreadable):
-            yield Job(key, item)
+def recognise_inputs(jobs: list[Job], ledger: Ledger) -> None:
+    """Name each job: as the entry with the same content, where there is one, and otherwise anew."""
+    at_path, with_content = defaultdict(list), defaultdict(list)
+    for name, entry in ledger.entries.items():
+        at_path[entry.path].append(entry)
+        with_content[entry.identity].append(name)
+    has_format1 = any(entry.identity and not entry.stamp for entry in ledger.entries.values())
+    candidates: list[list[str]] = []
+    for job in jobs:
+        candidates.append([])
+        try:
+            if isinstance(item := job.item, Input):
+                now = "memory" if isinstance(item, ArrayInput) else stamp(item)
+                known = next((e.identity for e in at_path[job.entry.path] if e.stamp == now and e.root), None)
+                job.entry = replace(job.entry, stamp=now, identity=known or identity(item))
+                candidates[-1] = with_content[job.entry.identity]
+                if has_format1 and type(item) is Input:
+                    candidates[-1] = candidates[-1] + with_content[format1_identity(item)]
+        except InputError as error:
+            job.item = Unreadable(job.item.source, str(error))
+
+    taken: set[str] = set()
+    in_run = {job.entry.path for job in jobs}
+
+    def is_here(old: Entry, new: Entry) -> bool:
+        return old.path == new.path
+
+    def is_in_a_copied_tree(old: Entry, new: Entry) -> bool:
+        return old.key == new.key
+
+    def has_moved(old: Entry, new: Entry) -> bool:
+        return old.path in in_run or not is_there(old)
+
+    for is_same in (is_here, is_in_a_copied_tree, has_moved):
+        for job, names in zip(jobs, candidates, strict=True):
+            if not job.name:
+                job.name = next((n for n in names if n not in taken and is_same(ledger.entries[n], job.entry)), "")
+                taken.add(job.name)
+    for job in jobs:
+        job.name = job.name or os.urandom(8).hex()
+
+
+def is_there(entry: Entry) -> bool:
+    """Whether anything is at the input's path. Arrays, which never had one, are not missed."""
+    return not entry.root or os.path.lexists(entry.path) or os.path.lexists(entry.path + RECORD_SUFFIX)
+
+
+def assign_places(jobs: list[Job], ledger: Ledger, layout: Layout, given: bool) -> None:
+    claims = Claims((name, entry.place) for name, entry in ledger.entries.items() if entry.place)
+    for job in jobs:
+        if isinstance(job.item, Unreadable):
             continue
         try:
-            recipe = recipe_of(item, method)
-            place = claims.claim(key, place_of(key, item.path.is_file(), layout))
+            place = place_of(job.entry.key, not job.item.path.is_dir(), layout, given)
         except InputError as error:
-            yield Job(key, Unreadable(item.source, str(error)))
+            job.item = Unreadable(job.item.source, str(error))
+            continue
+        earlier = ledger.entries.get(job.name, Entry()).place
+        if earlier and earlier.person and not place.person:  # a copy from a heap does not undo whose it is
+            job.entry = replace(job.entry, place=earlier)
         else:
-            yield Job(key, item, place, recipe)
-
-
-def method_digest(settings: Settings, options: Options | None = None) -> str:
-    """A short text that changes with whatever, beside the input itself, decides its GEIs."""
-    settings = replace(settings, input=replace(settings.input, kind=None))  # each input's own kind stands for it
-    sections = [section for name, section in asdict(settings).items() if name not in _UNRELATED_SECTIONS]
-    return f"{zlib.crc32(repr((RECIPE_VERSION, sections, options)).encode()):x}"
-
-
-def recipe_of(item: Input, method: str) -> str:
-    """A text that changes with the method's digest, and with the size or time of the input or any of its frames."""
-    try:
-        status = item.path.stat()
-        if not stat.S_ISDIR(status.st_mode):
-            return f"{method} {item.kind} {status.st_size} {status.st_mtime_ns}"
-        with os.scandir(item.path) as entries:
-            frames = sorted(
-                (e.name, e.stat().st_size, e.stat().st_mtime_ns) for e in entries if is_image(e.name) and e.is_file()
-            )
-    except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}") from error
-    return f"{method} {item.kind} {len(frames)} {zlib.crc32(ascii(frames).encode()):x}"
+            job.entry = replace(job.entry, place=claims.claim(job.name, place))

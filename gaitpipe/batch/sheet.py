@@ -11,14 +11,14 @@ from gaitpipe.batch.export import SavedWalk, at_size
 from gaitpipe.records import GEI_HEIGHT
 
 CONTACT_SHEET = "contact-sheet.jpg"
-COLUMNS, MOST_TILES = 10, 40
+COLUMNS, MAX_TILES = 10, 40
 TILE_WIDTH, LINE_HEIGHT, LINE_CHARACTERS = 128, 14, 20
 
 
 def contact_sheet(folder: Path, walks: Sequence[SavedWalk]) -> bytes:
     """A JPEG of walks taken evenly from the worst quality to the best, each above the end of its name."""
     ranked = sorted(walks, key=lambda walk: walk.quality or 0)
-    chosen = np.linspace(0, len(ranked) - 1, min(len(ranked), MOST_TILES)).round().astype(int)
+    chosen = np.linspace(0, len(ranked) - 1, min(len(ranked), MAX_TILES)).round().astype(int)
     height = GEI_HEIGHT + 3 * LINE_HEIGHT + 12
     sheet = np.zeros((-(-len(chosen) // COLUMNS) * height, min(len(chosen), COLUMNS) * TILE_WIDTH), np.uint8)
     for position, walk in enumerate(ranked[rank] for rank in chosen):

@@ -37,10 +37,17 @@ def command(
     from gaitpipe.batch.convert import conversion
     from gaitpipe.batch.export import Options
     from gaitpipe.batch.sheet import CONTACT_SHEET
-    from gaitpipe.datasets.manifest import MANIFEST
+    from gaitpipe.datasets.converted import MANIFEST
+    from gaitpipe.datasets.layouts import PEOPLE
 
     tally: Counter[str] = Counter()
     with conversion(inputs, folder, settings, Options(per_cycle, parse_size(size), silhouettes), layout) as run:
+        for remark in run.remarks:
+            say(f"warning: {remark}")
+        if not run.layout:
+            say("warning: the first folders look like views, so the manifest names nobody; give --layout")
+        elif run.layout is not PEOPLE and not layout:
+            say(f"The inputs are laid out as {run.layout.name}.")
         if scheduler and run.stale:
             say(f"Sending {counted(len(run.stale), 'input')} to the cluster; they wait there until it has a worker.")
         try:
@@ -54,7 +61,7 @@ def command(
     say(f"See {folder / MANIFEST}" + (f" and {folder / CONTACT_SHEET}" if tally["walks"] else ""))
     if run.gone:
         fate = "were removed" if prune else "are kept; --prune removes them"
-        say(f"The files of {counted(len(run.gone), 'input')} that can no longer be found {fate}.")
+        say(f"The files of {counted(len(run.gone), 'input')}, since deleted or replaced, {fate}.")
 
 
 def parse_size(text: str) -> tuple[int, int]:
@@ -66,8 +73,6 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 def report(converted: "Converted", folder: Path, output: Output, tally: Counter[str]) -> None:
-    for warning in converted.warnings:
-        output.warning(converted.source, warning)
     for saved in converted.walks:
         files = [str(folder / image.file) for image in saved.images]
         note = f"-> {files[0]}" + (f" and {len(files) - 1} more" if files[1:] else "")
@@ -81,8 +86,8 @@ def report(converted: "Converted", folder: Path, output: Output, tally: Counter[
             unchanged=converted.unchanged,
         )
         tally.update(walks=1, images=len(files))
-    if converted.reason:
-        output.nothing(converted.source, converted.reason, converted.failed)
+    for notice in converted.notices():
+        output.notice(notice)
     empty = not converted.walks and not converted.failed
     tally.update(inputs=1, unchanged=converted.unchanged, failed=converted.failed, empty=empty)
 

@@ -1,19 +1,34 @@
-"""What a user's paths hold: videos, image sequences and GEIs, found in trees without opening any video."""
+"""What a user's paths hold: videos, image sequences, GEIs and converted recordings. No video is opened."""
 
 # os.path keeps a path as it was given, where pathlib would tidy it, and its tests never raise.
-# ruff: noqa: PTH110, PTH112, PTH113, PTH114, PTH116, PTH118, PTH119
+# ruff: noqa: PTH110, PTH112, PTH113, PTH114, PTH116, PTH119
 
+import hashlib
 import os
+import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from gaitpipe.config import DEFAULTS, Kind, Settings
+from gaitpipe.datasets.converted import (
+    WALK_IMAGE,
+    StoredInput,
+    is_converted,
+    manifest_warning,
+    shown_source,
+    stored_input,
+    stored_inputs,
+)
+from gaitpipe.datasets.layouts import OU_MVLP, recognise_layout
+from gaitpipe.datasets.records import RECORD_SUFFIX, Origin
 from gaitpipe.errors import InputError
 from gaitpipe.files import content_identity
 from gaitpipe.sources.images import recognise
-from gaitpipe.sources.inputs import Input, Unreadable
+from gaitpipe.sources.inputs import PICKLE_SUFFIX, ArrayInput, Input, Unreadable
 from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image
 from gaitpipe.sources.stream import without_secrets
 
@@ -25,15 +40,19 @@ VIDEO_SUFFIXES = (
 _CLUTTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
 
-def find_inputs(paths: Iterable[str | Path], settings: Settings = DEFAULTS) -> Iterator[Input | Unreadable]:
+def find_inputs(paths: Iterable[str | Path | Input], settings: Settings = DEFAULTS) -> Iterator[Input | Unreadable]:
     """Yield the inputs at or below each path: one at least for each, and a tree's in the order of their names."""
-    for source in map(str, paths):
-        if not os.path.isdir(source):
+    given = [path if isinstance(path, Input) else os.fspath(path) for path in paths]
+    named = {path for path in given if isinstance(path, str)}
+    for source in given:
+        if isinstance(source, Input):
+            yield source
+        elif os.path.isdir(source):
+            found = _walk(source, settings.input.kind)
+            yield next(found, None) or Unreadable(source, "the folder holds no videos, numbered images or GEIs")
+            yield from found
+        elif not (WALK_IMAGE.search(source) and WALK_IMAGE.sub(RECORD_SUFFIX, source) in named):  # as in geis/ada/*
             yield _file_input(source, settings.input.kind)
-            continue
-        found = _walk(source, settings.input.kind)
-        yield next(found, None) or Unreadable(source, "the folder holds no videos, numbered images or GEIs")
-        yield from found
 
 
 def find_people(folder: str | Path, settings: Settings = DEFAULTS) -> Iterator[tuple[str, Input | Unreadable]]:
@@ -45,23 +64,43 @@ def find_people(folder: str | Path, settings: Settings = DEFAULTS) -> Iterator[t
         entries = _entries(root)
     except OSError as error:
         raise InputError(f"cannot read {root}: {error.strerror}") from error
-    listed = _through_manifest(root, entries)
-    for item in listed or ():
-        person, _, below = os.path.relpath(item.source, root).partition(os.sep)
-        yield (person, item) if below else _nobodys(item.source)
-    for entry in entries if listed is None else ():
-        if _is_folder(entry):
-            yield from ((entry.name, item) for item in find_inputs([entry.path], settings))
-        elif _is_video(entry.name):
-            yield _nobodys(entry.path)
+    found: list[tuple[str, Input | Unreadable]] = []
+    if is_converted(root, [entry.name for entry in entries]):
+        for item in _walk(root, settings.input.kind):
+            person, _, below = path_below(item, root).partition("/")
+            found.append((person, item) if below else _nobodys(item.source))
+    else:
+        for entry in entries:
+            if _is_folder(entry):
+                found += [(entry.name, item) for item in find_inputs([entry.path], settings)]
+            elif _is_video(entry.name) or entry.name.endswith(RECORD_SUFFIX):
+                found.append(_nobodys(entry.path))
+    layout = recognise_layout([path_below(item, root) for person, item in found if person])
+    for person, item in found:
+        label = layout.label(path_below(item, root)) if layout is OU_MVLP and person else None  # views come first
+        names = item.record.names if isinstance(item, StoredInput) else {}
+        yield label.person if label else names.get(person, person), item
+
+
+def path_below(item: Input | Unreadable, folder: str) -> str:
+    """Where in `folder` an input was found, with forward slashes. A converted one stands where its recording would."""
+    found = item.stem if isinstance(item, StoredInput) else item.source
+    return found.removeprefix(folder).replace(os.sep, "/").lstrip("/")
+
+
+def absolute(path: str | Path) -> str:
+    """The path from the top, with its links kept: a tree of links is mirrored under the links' names."""
+    return os.path.abspath(path)  # noqa: PTH100
 
 
 def identity(item: Input) -> str:
-    """A digest of the input's content, which stays the same when it is copied or renamed. Raises InputError."""
-    try:
+    """A digest of the input's content, which stays the same when it is copied, renamed or converted."""
+    if isinstance(item, StoredInput):
+        return item.record.origin.identity
+    if isinstance(item, ArrayInput):
+        return item.identity()
+    with _reading():
         return content_identity(files_of(item))
-    except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}") from error
 
 
 def identities(items: Iterable[Input | Unreadable]) -> Iterator[str]:
@@ -72,11 +111,52 @@ def identities(items: Iterable[Input | Unreadable]) -> Iterator[str]:
                 yield identity(item)
 
 
+def stamp(item: Input) -> str:
+    """A text that changes whenever the input's files are touched, and costs no reading of them."""
+    with _reading():
+        files = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in map(os.stat, files_of(item))]
+    return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
+
+
 def files_of(item: Input) -> list[str]:
     """The input's file, or its folder's images. Raises OSError."""
-    if not item.path.is_dir():
+    if not os.path.isdir(item.path):
         return [os.fspath(item.path)]
     return [entry.path for entry in _entries(os.fspath(item.path)) if is_image(entry.name) and entry.is_file()]
+
+
+def origin_of(item: Input, settings: Settings = DEFAULTS) -> Origin:
+    """The recording behind an input, as it is now. Raises InputError."""
+    if isinstance(item, StoredInput):
+        return item.record.origin
+    path = "" if isinstance(item, ArrayInput) else absolute(item.path)
+    return Origin(item.source, path, item.kind, identity(item), settings.input.fps)
+
+
+def footage_of(origin: Origin) -> Input | None:
+    """The recording, if it has frames and is still where it was, with the same content."""
+    item = Input(shown_source(origin), Path(origin.path), origin.kind)
+    with suppress(InputError):
+        if origin.kind != "gei" and origin.path and (os.path.isfile(origin.path) or os.path.isdir(origin.path)):
+            return item if origin.identity in (identity(item), format1_identity(item)) else None
+    return None
+
+
+def format1_identity(item: Input) -> str:
+    """How format 1 of a converted folder knew an input: by its size and time, or by those of its frames."""
+    with _reading():
+        files = [(os.path.basename(file), (s := os.stat(file)).st_size, s.st_mtime_ns) for file in files_of(item)]
+    if os.path.isdir(item.path):
+        return f"{len(files)} {zlib.crc32(ascii(files).encode()):x}"
+    return f"{files[0][1]} {files[0][2]}"
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from error
 
 
 def _nobodys(source: str) -> tuple[str, Unreadable]:
@@ -100,8 +180,10 @@ def _file_input(source: str, kind: Kind | None) -> Input | Unreadable:
         return Unreadable(
             source, "it is a broken link" if os.path.islink(source) else "there is no such file or folder"
         )
+    if source.endswith(RECORD_SUFFIX):
+        return stored_input(source)
     if not source.lower().endswith(IMAGE_SUFFIXES):
-        return Input(source, Path(source), "footage")
+        return _recording(source, kind)
     try:
         if (kind or recognise(source)) == "gei":
             return Input(source, Path(source), "gei")
@@ -109,6 +191,11 @@ def _file_input(source: str, kind: Kind | None) -> Input | Unreadable:
         return Unreadable(source, str(error))
     hint = "" if kind else "; if it is a GEI, say --as gei"
     return Unreadable(source, f"one image is not a walk: give the folder of numbered frames or silhouettes{hint}")
+
+
+def _recording(source: str, kind: Kind | None) -> Input:
+    masks = kind == "silhouettes" or source.lower().endswith(PICKLE_SUFFIX)
+    return Input(source, Path(source), "silhouettes" if masks else "footage")
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:
@@ -119,36 +206,55 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def _walk(root: str, kind: Kind | None) -> Iterator[Input | Unreadable]:
     """Visit each folder once. Linked folders come last, so that a folder is found under its own name if it can be."""
-    folders, links, visited = [root], deque[str](), set()
+    folders, links, visited = [(root, False)], deque[tuple[str, bool]](), set()
+    warning = None
     while folders or links:
-        folder = folders.pop() if folders else links.popleft()
+        folder, converted = folders.pop() if folders else links.popleft()
         try:
             status = os.stat(folder)
-            if (status.st_dev, status.st_ino) in visited:
+            place = (status.st_dev, status.st_ino or os.path.realpath(folder))  # some network drives number no file
+            if place in visited:
                 continue
-            visited.add((status.st_dev, status.st_ino))
+            visited.add(place)
             entries = _entries(folder)
         except OSError as error:
             yield Unreadable(folder, f"the folder cannot be read: {error.strerror}")
             continue
-        if (listed := _through_manifest(folder, entries)) is not None:
-            yield from listed
-            continue
-        below, videos, images = [], [], []
+        below, files = [], {}
         for entry in entries:
             if _is_folder(entry):
                 below.append(entry)
-            elif is_image(entry.name):
-                images.append(entry.path)
-            elif _is_video(entry.name):
-                videos.append(entry)
-        for entry in videos:
-            plain = not entry.is_symlink() and entry.is_file()
-            yield Input(entry.path, Path(entry.path), "footage") if plain else _file_input(entry.path, kind)
-        if images:
-            yield from _image_inputs(folder, images, kind, alone=not (videos or below))
-        folders += [entry.path for entry in reversed(below) if not entry.is_symlink()]
-        links += [entry.path for entry in below if entry.is_symlink() and not _leads_up(entry.path, folder, root)]
+            else:
+                files[entry.name] = entry
+        if is_converted(folder, files):
+            converted, warning = True, manifest_warning(folder)
+        stored, taken = stored_inputs(folder, files)
+        for item in stored:
+            if warning and isinstance(item, StoredInput):
+                item, warning = replace(item, warnings=(warning,)), None
+            yield item
+        others = [entry for name, entry in files.items() if name not in taken]
+        if converted:  # neither its contact sheet nor its silhouettes are inputs
+            yield from (Input(one.path, Path(one.path), "gei") for one in others if WALK_IMAGE.search(one.name))
+        else:
+            yield from _plain_inputs(folder, others, kind, alone=not (below or stored))
+        folders += [(one.path, converted) for one in reversed(below) if not one.is_symlink()]
+        links += [(one.path, converted) for one in below if one.is_symlink() and not _leads_up(one.path, folder, root)]
+
+
+def _plain_inputs(
+    folder: str, files: list[os.DirEntry[str]], kind: Kind | None, alone: bool
+) -> Iterator[Input | Unreadable]:
+    """One folder's videos and images. Pickles count only where there are neither, as most are no silhouettes."""
+    images = [entry.path for entry in files if is_image(entry.name)]
+    recordings = [entry for entry in files if _is_video(entry.name)]
+    if not (recordings or images):
+        recordings = [entry for entry in files if entry.name.lower().endswith(PICKLE_SUFFIX)]
+    for entry in recordings:
+        plain = not entry.is_symlink() and entry.is_file()
+        yield _recording(entry.path, kind) if plain else _file_input(entry.path, kind)
+    if images:
+        yield from _image_inputs(folder, images, kind, alone and not recordings)
 
 
 def _leads_up(link: str, *folders: str) -> bool:
@@ -193,19 +299,3 @@ def _recognise_all(images: list[str]) -> Kind:
     if looks <= {"silhouettes"}:
         return "silhouettes"
     raise InputError("the images could be frames, silhouettes or GEIs; say which with --as footage|silhouettes|gei")
-
-
-def _through_manifest(folder: str, entries: list[os.DirEntry[str]]) -> list[Input | Unreadable] | None:
-    """The GEIs of a folder that `gei` wrote, and so neither its contact sheet nor its silhouettes. Otherwise None."""
-    if not any(entry.name.endswith(".csv") for entry in entries):
-        return None
-    from gaitpipe.datasets.manifest import read_manifest  # the batch package imports this module
-
-    try:
-        rows = read_manifest(folder)
-    except InputError as error:
-        return [Unreadable(folder, str(error))]
-    if rows is None:
-        return None
-    sources = (os.path.join(folder, *row.file.split("/")) for row in rows)
-    return [Input(source, Path(source), "gei") for source in sources]

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitpipe.config import Settings
-from gaitpipe.datasets.cache import forget_others, gather_geis, open_cache
+from gaitpipe.datasets.cache import open_cache
 from gaitpipe.datasets.layouts import Label
 from gaitpipe.errors import InputError
 from gaitpipe.evaluation.survey import Survey
 from gaitpipe.records import Image
+from gaitpipe.runner.reading import read_inputs
 from gaitpipe.runner.workers import Advance
 
 
@@ -61,21 +62,21 @@ def read_dataset(
     """Read the inputs in `conditions`. A CASIA recording gives its longest walk, and any other each of its walks."""
     began = time.perf_counter()
     wanted = [(label, item) for label, item in survey.inputs if label.condition in conditions]
-    with open_cache(cache, survey.folder) as database:
-        forget_others(database, [item for _, item in survey.inputs])
-        gathered = gather_geis([item for _, item in wanted], settings, database, progress)
+    with open_cache(cache, settings) as kept:
+        gathered = list(read_inputs([item for _, item in wanted], settings, progress, cache=kept))
     samples: dict[tuple[str, bytes], tuple[Label, Image]] = {}
     unused, copies = [], 0
     for (label, item), got in zip(wanted, gathered, strict=True):
         if got.reason:
             unused.append(Unused(item.source, got.reason, got.failed))
-        for gei in got.geis[:1] if survey.layout.sequences else got.geis:
+        geis = [walk.gei for walk in sorted(got.walks, key=lambda walk: (walk.start or 0) - (walk.end or 0))]
+        for gei in geis[:1] if survey.layout.sequences else geis:
             key = label.person, hashlib.sha256(gei).digest()  # a file that was saved twice would match itself
             copies += key in samples
             samples.setdefault(key, (label, gei))
     if not samples:
         raise InputError(f"no input of {survey.folder} gave a GEI; {unused[0].source}: {unused[0].reason}")
-    labels, geis = zip(*samples.values(), strict=True)
+    labels, images = zip(*samples.values(), strict=True)
     blank_frames, cached = sum(got.blank_frames for got in gathered), sum(got.cached for got in gathered)
     missing, seconds = survey.missing(conditions), time.perf_counter() - began
-    return Dataset(survey, np.array(geis), list(labels), unused, missing, blank_frames, copies, cached, seconds)
+    return Dataset(survey, np.array(images), list(labels), unused, missing, blank_frames, copies, cached, seconds)

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from natsort import natsorted
 
 from gaitpipe.config import Settings
-from gaitpipe.datasets.inputs import find_inputs
+from gaitpipe.datasets.converted import StoredInput
+from gaitpipe.datasets.inputs import find_inputs, path_below
 from gaitpipe.datasets.layouts import Label, Layout, plain_view, recognise_layout
-from gaitpipe.datasets.manifest import read_manifest
 from gaitpipe.errors import InputError
 from gaitpipe.sources.inputs import Input, Unreadable
 
@@ -46,10 +46,11 @@ def survey(folder: str | Path, settings: Settings, layout: Layout | None = None)
         raise InputError(f"{folder} is not a folder; give a data set, or a folder with a folder for each person")
     found = _find(os.fspath(folder), settings)
     layout = layout or recognise_layout(list(found))
-    listed = {} if layout.sequences else {row.file: row for row in read_manifest(folder) or () if row.sequence}
     inputs, strays = [], []
     for path, item in found.items():
-        label = Label(*listed[path][2:]) if path in listed else layout.label(path)
+        label = layout.label(path)
+        if label and not layout.sequences and isinstance(item, StoredInput) and item.record.origin.sequence:
+            label = Label(path.partition("/")[0], item.record.origin.sequence, item.record.origin.view)
         if label is None:
             strays.append(item.source)
         elif label.sequence in layout.sequences or not layout.sequences:  # CASIA-B has its empty scenes too
@@ -67,8 +68,9 @@ def _find(folder: str, settings: Settings) -> dict[str, Input | Unreadable]:
     found = {}
     for first in find_inputs([folder], settings):
         again = settings.input.kind is None and _GEI_FOLDER.search(first.source) and Path(first.source).is_dir()
+        again = again and not isinstance(first, StoredInput)
         for item in find_inputs([first.source], as_gei) if again else [first]:
-            found[item.source.removeprefix(folder).replace(os.sep, "/").lstrip("/")] = item
+            found[path_below(item, folder)] = item
     return found
 
 

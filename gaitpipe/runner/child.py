@@ -8,7 +8,8 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from queue import SimpleQueue
 from typing import IO, Any, NamedTuple, NoReturn
 
@@ -20,7 +21,7 @@ Beat = Callable[[Callable[[], float]], None]
 """A task calls this to show that it is alive, with a function that gives the share of it that is done."""
 
 Task = Callable[[Beat], Any]
-"""Anything picklable that can be called with a Beat."""
+"""Anything picklable that can be called with a Beat. One that is a generator has its parts passed on as they come."""
 
 
 class Lost(NamedTuple):
@@ -29,16 +30,24 @@ class Lost(NamedTuple):
     reason: str
 
 
-def attempt(task: Task, beat: Beat) -> Any:
-    """The task's result. A GaitpipeError is meant to end the whole run; any other fault costs this task alone."""
+def attempt(task: Task, beat: Beat) -> Iterator[tuple[str, Any]]:
+    """Each "part" of a task, and then its "result", which is None after parts.
+
+    A GaitpipeError is meant to end the whole run. Any other fault costs this task alone.
+    """
     try:
-        return task(beat)
+        if isinstance(result := task(beat), Generator):
+            with closing(result):
+                for part in result:
+                    yield "part", part
+            result = None
     except GaitpipeError:
         raise
     except MemoryError:
-        return Lost("there was not enough memory to read it; try fewer --jobs")
+        result = Lost("there was not enough memory to read it; try fewer --jobs")
     except Exception as error:
-        return Lost(f"reading it failed unexpectedly: {type(error).__name__}: {error}")
+        result = Lost(f"reading it failed unexpectedly: {type(error).__name__}: {error}")
+    yield "result", result
 
 
 def send(pipe: IO[bytes], message: object) -> None:
@@ -86,7 +95,8 @@ def _run(task: Task, stall_seconds: float, report_share: bool, results: IO[bytes
 
     send(results, ("beat", 0.0))
     try:
-        send(results, ("result", attempt(task, beat)))
+        for message in attempt(task, beat):
+            send(results, message)
     except GaitpipeError as error:
         send(results, ("error", error))
 

@@ -7,23 +7,20 @@ import pickle
 from collections.abc import Generator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from gaitpipe.config import Settings
 from gaitpipe.errors import GaitpipeError
 from gaitpipe.runner.child import Lost, Task
-from gaitpipe.runner.workers import Advance, Pool
+from gaitpipe.runner.workers import Advance, Pool, stop_spares
 
 CONNECT_SECONDS = 10
-
-_idle: SimpleQueue[Pool] = SimpleQueue()  # in a Dask worker: its processes between tasks
 
 
 def run_on_cluster(
     tasks: Mapping[int, Task], address: str, settings: Settings, progress: Advance | None
 ) -> Generator[tuple[int, Any], None, None]:
-    """Yield each task's number and result as it ends. With no Dask worker yet, it waits for one."""
+    """Yield what `Pool.run` does, as each task ends. With no Dask worker yet, it waits for one."""
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError as error:
@@ -42,9 +39,9 @@ def run_on_cluster(
         try:
             for future in as_completed(futures, loop=client.loop):
                 try:
-                    result = future.result()
+                    values = future.result()
                 except KilledWorker:
-                    result = Lost("every Dask worker that tried to read it died")
+                    values = [Lost("every Dask worker that tried to read it died")]
                 except GaitpipeError:
                     raise
                 except (CancelledError, OSError) as error:
@@ -56,30 +53,15 @@ def run_on_cluster(
                 future.release()
                 if progress:
                     progress(1)
-                yield numbers[future.key], result
+                yield from ((numbers[future.key], value) for value in values)
         finally:
             if client.status == "running" and client.scheduler is not None:
                 with suppress(Exception):  # the results are in, whatever has become of the cluster
                     client.cancel([future for future in futures if not future.done()])
-                    client.run(close_idle, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+                    client.run(stop_spares, on_error="ignore", callback_timeout=CONNECT_SECONDS)
 
 
-def run_watched(parcel: bytes, stall_seconds: float) -> Any:
-    """On a Dask worker: run one task in a child process, which is kept for the next."""
-    try:
-        pool = _idle.get_nowait()
-    except Empty:
-        pool = Pool(1)
-    try:
-        [(_, result)] = pool.run([(0, pickle.loads(parcel))], stall_seconds)
-    except BaseException:
-        pool.close()
-        raise
-    _idle.put(pool)
-    return result
-
-
-def close_idle() -> None:
-    with suppress(Empty):
-        while True:
-            _idle.get_nowait().close()
+def run_watched(parcel: bytes, stall_seconds: float) -> list[Any]:
+    """On a Dask worker: run one task in a child process, which is kept for the next, and give its parts and result."""
+    with Pool(1) as pool:
+        return [value for _, value in pool.run([(0, pickle.loads(parcel))], stall_seconds)]

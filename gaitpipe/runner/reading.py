@@ -1,123 +1,170 @@
-"""Reading many inputs in parallel. `enroll`, `identify`, `train`, `evaluate` and `gei` all come through here."""
+"""The one way from inputs to walks. Recordings go to watched workers; arrays, GEIs and records are read here."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
-from functools import cache, partial
-from typing import Any, TypeVar
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.errors import InputError
-from gaitpipe.pipeline import read_walks
-from gaitpipe.records import Frame, NoWalk, Walk
-from gaitpipe.runner.child import Beat, Lost, Task, attempt
-from gaitpipe.runner.workers import Advance, Pool, usable_cores
-from gaitpipe.sources.inputs import Input, Unreadable
-from gaitpipe.sources.video import video_seconds
+from gaitpipe.datasets.converted import StoredInput
+from gaitpipe.datasets.records import Reading, joined
+from gaitpipe.runner.chain import Observer, read_parts
+from gaitpipe.runner.child import Lost, attempt
+from gaitpipe.runner.workers import Advance, run_tasks, usable_cores
+from gaitpipe.sources.inputs import ArrayInput, Input, Unreadable
+from gaitpipe.stages.segmentation.person.weights import require_network
 
-MOST_IMAGES_INLINE = 3000  # GEI images that are read sooner than workers could start and share them
+if TYPE_CHECKING:
+    from gaitpipe.datasets.cache import Cache
 
-T = TypeVar("T")
+MAX_IMAGES_HERE = 3000  # GEI images that are read sooner than workers could start and share them
 
-
-class Reading(Struct, frozen=True, eq=False):
-    """What one input gave. `reason` says why it had no walk, or why it `failed`, perhaps after some walks.
-
-    `blank_frames` counts the images of a silhouette folder that show nobody.
-    """
-
-    source: str
-    walks: tuple[Walk, ...] = ()
-    reason: str | None = None
-    failed: bool = False
-    warnings: tuple[str, ...] = ()
-    blank_frames: int = 0
+Event = tuple[int, Reading | None]
+"""An input's position with a part of what it gives, or with None after its last part."""
 
 
 def read_inputs(
-    inputs: Sequence[Input | Unreadable], settings: Settings = DEFAULTS, progress: Advance | None = None
+    inputs: Sequence[Input | Unreadable],
+    settings: Settings = DEFAULTS,
+    progress: Advance | None = None,
+    *,
+    cache: "Cache | None" = None,
+    **options: Any,
 ) -> Generator[Reading, None, None]:
-    """Yield a Reading for each input, in order. A bad file, a hang or a crash fails that input alone.
+    """Yield a whole Reading for each input, in order. `options` are those of `read_events`.
+
+    With a `cache`, recordings that it holds are not read, and the others are added to it.
+    """
+    recordings = {n: item for n, item in enumerate(inputs) if cache and _is_recording(item)}
+    held = {n for n, item in recordings.items() if cache and cache.holds(item)}
+    fresh = [item for n, item in enumerate(inputs) if n not in held]
+    if progress:
+        progress(len(held))
+    with closing(read_events(fresh, settings, progress, **options)) as events:
+        readings = whole(in_order(events))
+        for number, item in enumerate(inputs):
+            if cache and number in held:
+                reading = cache.get(recordings[number]) or next(read_inputs([item], settings, **options))
+            else:
+                _, reading = next(readings)
+            if cache and number in recordings and not reading.cached:
+                cache.put(recordings[number], reading)
+            yield reading
+
+
+def read_events(
+    inputs: Sequence[Input | Unreadable],
+    settings: Settings,
+    progress: Advance | None = None,
+    *,
+    observer: Observer | None = None,
+    every_frame: bool = False,
+    scheduler: str | None = None,
+) -> Generator[Event, None, None]:
+    """Yield the parts of all inputs as they come. A bad file, a hang or a crash fails that input alone.
 
     `progress(amount)` is told of the work done. Each input adds up to 1, a long video in small parts.
+    `scheduler` is the address of a Dask scheduler whose workers are to read the recordings.
     """
-    items = {number: item for number, item in enumerate(inputs) if isinstance(item, Input)}
-    tasks = {number: partial(read_one, item, settings) for number, item in items.items()}
-    with closing(run_locally(tasks, items, settings, progress)) as ended:
-        results = in_order(items, ended)
-        for item in inputs:
-            result = next(results) if isinstance(item, Input) else Lost(item.reason)
-            if progress and isinstance(item, Unreadable):
-                progress(1)
-            yield Reading(item.source, reason=result.reason, failed=True) if isinstance(result, Lost) else result
+    read = partial(read_parts, observer=observer, every_frame=every_frame)
+    if scheduler is None and any(isinstance(item, Input) and item.kind == "footage" for item in inputs):
+        require_network(settings)
+    images = sum(type(item) is Input and item.kind == "gei" for item in inputs)
+    all_away = images > MAX_IMAGES_HERE and (settings.batch.jobs or usable_cores()) > 2
+    away = {n: item for n, item in enumerate(inputs) if type(item) is Input and (all_away or item.kind != "gei")}
+    with closing(_from_workers(away, read, settings, progress, scheduler)) as events:
+        ended = set[int]()
+        for number, item in enumerate(inputs):
+            if number not in away:
+                yield from ((number, part) for part in _read_here(item, read, settings, progress))
+            while number in away and number not in ended:
+                event = next(events)
+                if event[1] is None:
+                    ended.add(event[0])
+                yield event
 
 
-def read_one(
-    item: Input,
+def _is_recording(item: Input | Unreadable) -> TypeGuard[Input]:
+    return type(item) is Input and item.kind != "gei"
+
+
+def _read_here(
+    item: Input | Unreadable, read: Callable[..., Iterator[Reading]], settings: Settings, progress: Advance | None
+) -> Iterator[Reading | None]:
+    done = 0.0
+
+    def beat(share: Callable[[], float]) -> None:
+        nonlocal done
+        if progress and (now := min(share(), 1.0)) > done:
+            progress(now - done)
+            done = now
+
+    if isinstance(item, Unreadable):
+        yield Reading(item.source, reason=item.reason, failed=True)
+    elif isinstance(item, ArrayInput | StoredInput):  # what the caller's own generator raises is theirs to see
+        yield from read(item, settings, beat)
+    else:
+        for _, value in attempt(partial(read, item, settings), beat):
+            if value is not None:
+                yield _failure(item, value) if isinstance(value, Lost) else value
+    beat(lambda: 1.0)
+    yield None
+
+
+def _from_workers(
+    items: Mapping[int, Input],
+    read: Callable[..., Iterator[Reading]],
     settings: Settings,
-    beat: Beat,
-    on_frame: Callable[[Frame], None] | None = None,
-    on_walk: Callable[[Walk], None] | None = None,
-) -> Reading:
-    """Read one input in this process. Walks go to `on_walk` as they end, if it is given, and are then not kept."""
-    walks: list[Walk] = []
-    warnings: dict[str, None] = {}
-    blank_frames, masks = 0, item.kind == "silhouettes"
-    seconds = start = settings.input.start_seconds
+    progress: Advance | None,
+    scheduler: str | None,
+) -> Generator[Event, None, None]:
+    tasks = {
+        number: partial(read, replace(item, path=item.path.absolute()) if scheduler else item, settings)
+        for number, item in items.items()
+    }
+    if scheduler is None:
+        results = run_tasks(tasks, settings, progress)
+    else:
+        from gaitpipe.runner.cluster import run_on_cluster
 
-    @cache
-    def length() -> float:
-        stated = None
-        with suppress(InputError):
-            stated = video_seconds(item.path)
-        return min(filter(None, (stated, settings.input.end_seconds)), default=0.0) - start
-
-    def share() -> float:
-        return (seconds - start) / length() if length() > 0 else 0.0
-
-    def watch(frame: Frame) -> None:
-        nonlocal seconds, blank_frames
-        blank_frames += masks and not frame.patches and not frame.closing
-        seconds = frame.seconds
-        beat(share)
-        if frame.warnings:
-            warnings.update(dict.fromkeys(frame.warnings))
-        if on_frame:
-            on_frame(frame)
-
-    reason, failed = None, False
-    try:
-        for found in read_walks(item, settings, watch):
-            if isinstance(found, NoWalk):
-                reason = found.reason
-            else:
-                (on_walk or walks.append)(found)
-    except InputError as error:
-        reason, failed = str(error), True
-    return Reading(item.source, tuple(walks), reason, failed, tuple(warnings), blank_frames)
+        results = run_on_cluster(tasks, scheduler, settings, progress)
+    with closing(results):
+        for number, value in results:
+            if isinstance(value, Lost):
+                yield number, _failure(items[number], value)
+                value = None
+            yield number, value
 
 
-def run_locally(
-    tasks: Mapping[int, Task], items: Mapping[int, Input], settings: Settings, progress: Advance | None
-) -> Generator[tuple[int, Any], None, None]:
-    """Yield each task's number and result as it ends. Recordings are read by workers, and GEI images mostly here."""
-    jobs = settings.batch.jobs or usable_cores()
-    images = [number for number in tasks if items[number].kind == "gei"]
-    inline = set(images if len(images) <= MOST_IMAGES_INLINE or jobs <= 2 else ())
-    for number in sorted(inline):
-        result = attempt(tasks[number], lambda share: None)
-        if progress:
-            progress(1)
-        yield number, result
-    with Pool(jobs) as pool:
-        yield from pool.run((t for t in tasks.items() if t[0] not in inline), settings.batch.stall_seconds, progress)
+def _failure(item: Input, lost: Lost) -> Reading:
+    return Reading(item.source, reason=lost.reason, failed=True)
 
 
-def in_order(numbers: Iterable[int], ended: Iterator[tuple[int, T]]) -> Iterator[T]:
-    """The results of `numbers`, each as soon as it and all before it have ended."""
-    early: dict[int, T] = {}
-    for number in numbers:
-        while number not in early:
-            early.update([next(ended)])
-        yield early.pop(number)
+def in_order(events: Iterator[Event]) -> Iterator[Event]:
+    """The same events input by input, each as soon as all the inputs before its own have ended."""
+    early: defaultdict[int, deque[Reading | None]] = defaultdict(deque)
+    current = 0
+    for number, part in events:
+        early[number].append(part)
+        while early.get(current):
+            yield current, (part := early[current].popleft())
+            if part is None:
+                del early[current]
+                current += 1
+
+
+def whole(events: Iterator[Event]) -> Iterator[tuple[int, Reading]]:
+    """Each input's position and all that it gave, as it ends."""
+    parts: defaultdict[int, list[Reading]] = defaultdict(list)
+    for number, part in events:
+        if part is None:
+            yield number, joined(parts.pop(number))
+        else:
+            parts[number].append(part)
+
+
+def run_locally(tasks: Any, items: object, settings: Settings, progress: Advance | None) -> Any:  # going
+    return run_tasks(tasks, settings, progress)

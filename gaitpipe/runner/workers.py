@@ -4,6 +4,7 @@
 Dask worker may not start its children.
 """
 
+import atexit
 import math
 import os
 import signal
@@ -12,18 +13,20 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, Self
 
-from gaitpipe.config import THREAD_COUNTS
+from gaitpipe.config import THREAD_COUNTS, Settings
 from gaitpipe.errors import GaitpipeError
 from gaitpipe.runner.child import Lost, Task, received, send, serve
 
 Advance = Callable[[float], object]
 """Called with each gain in work done, where one task counts 1 in all."""
+
+Events = SimpleQueue[tuple["Worker", str, Any]]
 
 START_SECONDS = 120.0  # importing from a busy network disk is slow, and is no hang
 ONE_THREAD = dict.fromkeys((*THREAD_COUNTS, "OPENCV_FOR_THREADS_NUM"), "1")
@@ -47,6 +50,12 @@ def can_fork() -> bool:
     return False
 
 
+def _circumstances() -> object:
+    """What a worker takes from this process when it starts."""
+    here = Path().stat()
+    return os.getpid(), here.st_dev, here.st_ino, dict(os.environ), [*sys.path]
+
+
 class Worker:
     """One child process, and the task that it has. It leads its own process group, so Ctrl-C is for its parent."""
 
@@ -55,6 +64,8 @@ class Worker:
         self.share = self.deadline = 0.0
         self.listener: threading.Thread | None = None
         self.process: subprocess.Popen[bytes] | None = None
+        self.parent, self.circumstances = os.getpid(), _circumstances()
+        self.events: Events = SimpleQueue()
         self.tasks, self.results = self._fork(others) if can_fork() else self._spawn()
 
     def _spawn(self) -> tuple[IO[bytes], IO[bytes]]:
@@ -87,19 +98,25 @@ class Worker:
         os.close(result_sink)
         return os.fdopen(task_sink, "wb"), os.fdopen(result_source, "rb")
 
-    def listen(self, events: SimpleQueue[tuple["Worker", str, Any]]) -> None:
+    def listen(self, events: Events) -> None:
         """Pass the child's messages to `events`. A thread does it, since Windows cannot wait on pipes."""
+        self.events = events
+        if self.listener:
+            return
 
         def relay() -> None:
             try:
                 with self.results:
                     for kind, value in received(self.results):
-                        events.put((self, kind, value))
+                        self.events.put((self, kind, value))
             finally:
-                events.put((self, "died", None))
+                self.events.put((self, "died", None))
 
         self.listener = threading.Thread(target=relay, daemon=True)
         self.listener.start()
+
+    def is_alive(self) -> bool:
+        return not self.listener or self.listener.is_alive()
 
     def stop(self) -> int:
         """Kill the child and give its exit status. One that is stuck in the kernel, on a dead disk, is left to it."""
@@ -122,13 +139,34 @@ class Worker:
         return 0
 
 
+_spares: deque[Worker] = deque()  # idle workers that were slow to start, kept for this process's next call
+
+
+def _take_spare() -> Worker | None:
+    with suppress(IndexError):
+        while True:
+            spare = _spares.pop()
+            if spare.circumstances == _circumstances() and spare.is_alive():
+                return spare
+            if spare.parent == os.getpid():
+                spare.stop()
+    return None
+
+
+@atexit.register
+def stop_spares() -> None:
+    while spare := _take_spare():
+        spare.stop()
+
+
 class Pool:
     """Up to `size` workers, started when there is work for them and replaced when they are lost."""
 
     def __init__(self, size: int) -> None:
         self.size = size
         self.workers: list[Worker] = []
-        self.events: SimpleQueue[tuple[Worker, str, Any]] = SimpleQueue()
+        self.waiting: deque[tuple[int, Task]] = deque()  # more may be added during a run
+        self.events: Events = SimpleQueue()
         self.clock = 0.0  # counts only time spent waiting, so that a suspended run does not take its workers for hung
 
     def __enter__(self) -> Self:
@@ -138,15 +176,20 @@ class Pool:
         self.close()
 
     def close(self) -> None:
+        """Stop the workers. One that is idle and was not forked stays, so that a program's next call starts at once."""
+        if spare := next((worker for worker in self.workers if worker.process and worker.task is None), None):
+            self.workers.remove(spare)
+            _spares.append(spare)
         while self.workers:
             self.workers.pop().stop()
 
     def run(
         self, tasks: Iterable[tuple[int, Task]], stall_seconds: float, progress: Advance | None = None
     ) -> Generator[tuple[int, Any], None, None]:
-        """Yield each numbered task's number and result, or Lost, as it ends."""
-        waiting = deque(tasks)
-        ended: tuple[int, Any] | None = None
+        """Yield each numbered task's number with each of its parts, and then with its result or Lost, as they come."""
+        waiting = self.waiting
+        waiting.extend(tasks)
+        news: tuple[int, Any] | None = None
         while True:
             self._hire(len(waiting))
             for worker in self.workers:
@@ -155,20 +198,22 @@ class Pool:
                     worker.share, worker.deadline = 0.0, self.clock + max(stall_seconds, START_SECONDS)
                     with suppress(OSError):  # if it has just died, its listener is about to say so
                         send(worker.tasks, (task, stall_seconds, progress is not None))
-            if ended:
-                yield ended
-            if all(worker.task is None for worker in self.workers):
+            if news:
+                yield news
+                news = None
+            elif all(worker.task is None for worker in self.workers):
                 return
-            ended = self._wait(stall_seconds, progress)
+            else:
+                news = self._wait(stall_seconds, progress)
 
     def _hire(self, waiting: int) -> None:
-        for worker in [w for w in self.workers if w.task is None and w.listener and not w.listener.is_alive()]:
+        for worker in [w for w in self.workers if w.task is None and not w.is_alive()]:
             self._dismiss(worker)
         busy = sum(worker.task is not None for worker in self.workers)
         known = len(self.workers)
         try:
             while len(self.workers) < min(self.size, busy + waiting):
-                self.workers.append(Worker(self.workers))
+                self.workers.append(_take_spare() or Worker(self.workers))
         except OSError as error:
             if not self.workers:
                 raise GaitpipeError(f"cannot start a worker process: {error.strerror}") from error
@@ -181,13 +226,16 @@ class Pool:
         return worker.stop()
 
     def _wait(self, stall_seconds: float, progress: Advance | None) -> tuple[int, Any] | None:
-        """Handle one event, and give the task that it ended, if any."""
+        """Handle one event, and give the part or result that came with it, if any."""
         worker, kind, value = self._next_event()
         if worker not in self.workers or (number := worker.task) is None:
             return None
         if kind == "error":
             worker.task = None
             raise value
+        if kind == "part":
+            worker.deadline = self.clock + stall_seconds
+            return number, value
         share = min(max(value, worker.share), 1.0) if kind == "beat" else 1.0
         if progress:
             progress(share - worker.share)
@@ -216,3 +264,11 @@ class Pool:
                     return slowest, "hung", None
             finally:
                 self.clock += min(time.monotonic() - began, patience)
+
+
+def run_tasks(
+    tasks: Mapping[int, Task], settings: Settings, progress: Advance | None = None
+) -> Generator[tuple[int, Any], None, None]:
+    """Run tasks in watched workers, as `Pool.run` does."""
+    with Pool(settings.batch.jobs or usable_cores()) as pool:
+        yield from pool.run(tasks.items(), settings.batch.stall_seconds, progress)
