@@ -141,6 +141,6 @@ def resident_bytes(gallery: Path, minutes: float) -> list[int]:
             if index in (total // 10, total):
                 sizes.append(psutil.Process().memory_info().rss)
 
-    session.follow(frames(), "hall", 0)
+    session.follow(frames(), "hall")
     assert session.recent[0].id >= 0.9 * 6 * minutes, "the walks were not found"
     return sizes

@@ -107,6 +107,34 @@ def test_a_source_that_never_worked_is_an_error_unless_the_feed_is_patient():
     assert [status.state for status in statuses] == ["lost", "playing"]
 
 
+def test_a_camera_that_is_slow_to_open_is_opened_once():
+    opened = []
+
+    def connect(stop):
+        opened.append(True)
+        stop.wait(0.5)
+        yield from steady(stop)
+
+    feed, statuses = feed_of(connect, changed(DEFAULTS, "live", stall_seconds=0.05), kind="camera")
+    with closing(frames_of(feed)) as frames:
+        next(frames)
+    assert (len(opened), [status.state for status in statuses]) == (1, ["playing"])
+
+
+def test_each_chosen_camera_is_prepared_once_by_the_thread_that_waits():
+    prepared = []
+
+    def camera(name):
+        return Source("camera", name, steady, prepare=lambda: prepared.append((name, threading.current_thread())))
+
+    feed = Feed(camera("first"), DEFAULTS, lambda status: None, patient=True)
+    (chooser := threading.Thread(target=feed.choose, args=(camera("second"),))).start()
+    chooser.join()
+    feed.prepare()
+    feed.prepare()
+    assert prepared == [("first", threading.main_thread()), ("second", threading.main_thread())]
+
+
 def test_relearning_keeps_the_connection_and_choosing_closes_it():
     events = []
 

@@ -93,12 +93,15 @@ def test_bad_commands_are_refused_by_name_and_change_nothing(server):
         json.dumps({"do": "choose", "source": str(BO)}): "not on offer",
         json.dumps({"do": "enroll", "name": "x" * 201}): "200",
         '{"do": "enroll", "name": ""}': "name",
+        '{"do": "enroll", "name": "Unknown"}': "stranger",
+        '{"do": "save", "walks": [1]}': "nobody is being enrolled",
+        '{"do": "confirm", "walk": 1, "name": "ada"}': "no longer",
         '{"do": "remove", "name": "bo"}': "nobody named bo",
     }
     with page(server.url) as socket:
         for text, cause in refusals.items():
             socket.send(text)
-            notice = expect(socket, "notice")
+            notice = expect(socket, "reply")
             assert notice["failed"]
             assert cause in notice["text"]
         with pytest.raises(ConnectionClosed):
@@ -147,6 +150,7 @@ def test_uploads_are_named_a_slow_page_skips_pictures_and_a_removed_name_is_forg
         order(socket, "remove", name="Zoë")
         state = expect(socket, "state", lambda state: not names(state))
     assert "Zoë" not in str(state)
+    assert state["recent"] == []
     assert [path.name for path in tmp_path.iterdir()] == ["gallery.db"]
 
 

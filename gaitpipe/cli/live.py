@@ -1,9 +1,6 @@
 """`gaitpipe live`."""
 
-import os
 import re
-import sys
-import threading
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +8,7 @@ import typer
 
 from gaitpipe.cli.options import DECIDING, DEFAULT_GALLERY, READING, GalleryFile, shared_flags
 from gaitpipe.cli.output import Output, say
+from gaitpipe.cli.pages import OpenPage, Port, announce
 from gaitpipe.config import Settings
 from gaitpipe.errors import SettingsError
 
@@ -30,8 +28,8 @@ def command(
     ] = "0",
     gallery: GalleryFile = DEFAULT_GALLERY,
     resolution: Annotated[str | None, typer.Option(metavar="WxH", help="The size to ask a camera for.")] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The page's port; 0 is any free one.")] = 0,
-    open_page: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
+    port: Port = 0,
+    open_page: OpenPage = True,
     headless: Annotated[bool, typer.Option("--headless", help="Serve no page; only print each finished walk.")] = False,
 ) -> None:
     """Enrol and name people as they walk past a camera, on a local web page."""
@@ -50,12 +48,6 @@ def command(
         elif status.state == "playing":
             say(f"watching {name}")
 
-    def announce(url: str) -> None:
-        say(f"The page is at {url}")
-        say("Keep that address private. Ctrl-C stops.")
-        if open_page:
-            open_in_browser(url)
-
     def show(frame: "Frame") -> None:
         for warning in frame.warnings if not frame.closing else ():
             output.warning(name, warning)
@@ -69,7 +61,7 @@ def command(
             settings=settings,
             resolution=size,
             port=port,
-            on_ready=announce,
+            on_ready=lambda url: announce(url, open_page),
             on_status=report,
             on_match=output.match,
         )
@@ -85,11 +77,3 @@ def parse_resolution(text: str) -> tuple[int, int]:
     if not found or not all(16 <= int(side) <= 8192 for side in found.groups()):
         raise SettingsError(f"--resolution {text}: expected a width and height from 16 to 8192, such as 1280x720")
     return int(found[1]), int(found[2])
-
-
-def open_in_browser(url: str) -> None:
-    """Not where there is no desktop, since a text browser would take over the terminal."""
-    import webbrowser
-
-    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -7,6 +7,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from gaitpipe.gallery.names import same_name
+
 Action = Literal["group", "name", "discard", "reject", "differ", "differ from", "save"]
 PLACING = ("group", "name", "discard")
 
@@ -40,8 +42,9 @@ def add(database: Connection, marks: Iterable[Mark]) -> None:
     database.executemany("INSERT INTO review_marks VALUES (?, ?, ?, ?, ?)", map(msgspec.structs.astuple, marks))
 
 
-def delete_step(database: Connection, step: int) -> None:
-    database.execute("DELETE FROM review_marks WHERE step = ?", (step,))
+def delete(database: Connection, marks: Iterable[Mark]) -> None:
+    gone = set(marks)
+    _replace_all(database, [mark for mark in read(database) if mark not in gone])
 
 
 def forget(database: Connection, name: str | None, digests: Iterable[bytes]) -> bool:
@@ -51,8 +54,7 @@ def forget(database: Connection, name: str | None, digests: Iterable[bytes]) -> 
     theirs = {*digests, *(digest for digest, given in placed.items() if given in spellings)}
     kept = [mark for mark in marks if mark.digest not in theirs and not spellings & {mark.name, mark.owner}]
     if len(kept) < len(marks):
-        database.execute("DELETE FROM review_marks")
-        add(database, kept)
+        _replace_all(database, kept)
     return len(kept) < len(marks)
 
 
@@ -62,7 +64,12 @@ def rename(database: Connection, old: str, new: str) -> None:
     database.executemany("UPDATE review_marks SET owner = ? WHERE owner = ?", pairs)
 
 
+def _replace_all(database: Connection, marks: Iterable[Mark]) -> None:
+    database.execute("DELETE FROM review_marks")
+    add(database, marks)
+
+
 def _spellings(database: Connection, name: str | None) -> set[str]:
     """The ways in which the marks write `name`."""
     rows = database.execute("SELECT name FROM review_marks UNION SELECT owner FROM review_marks")
-    return {found for (found,) in rows if found and name and found.casefold() == name.casefold()}
+    return {found for (found,) in rows if found and name and same_name(found, name)}

@@ -29,13 +29,15 @@ JPEG_QUALITY = 80
 class Page(NamedTuple):
     """`folder` holds index.html, a template, and the styles and scripts that are served beside the shared ones.
 
-    `run` is work that lasts as long as the page, on a thread of its own, and `stop` makes it return.
+    `run` is work that lasts as long as the page, on a thread of its own, and `stop` makes it return. `poll` is
+    called a few times a second on the thread that waits, for what a system allows on the main thread alone.
     """
 
     folder: Path
     routes: Sequence[BaseRoute]
     run: Callable[[], None] | None = None
     stop: Callable[[], None] = lambda: None
+    poll: Callable[[], None] = lambda: None
 
 
 def png(image: Image) -> bytes:
@@ -44,6 +46,10 @@ def png(image: Image) -> bytes:
 
 def jpeg(image: Image) -> bytes:
     return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
+
+
+def image_route(path: str, kind: str, encoded: Callable[[Request], bytes]) -> Route:
+    return Route(path, lambda request: Response(encoded(request), media_type=f"image/{kind}"))
 
 
 def build_app(page: Page, token: str) -> ASGIApp:
@@ -57,7 +63,7 @@ def build_app(page: Page, token: str) -> ASGIApp:
         return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix])
 
     def refusal(request: Request, error: Exception) -> Response:
-        return PlainTextResponse(str(error), 404 if request.method == "GET" else 409)
+        return PlainTextResponse(str(error).encode(errors="replace"), 404 if request.method == "GET" else 409)
 
     routes = [Route("/", lambda request: HTMLResponse(index.render())), *page.routes, Route("/{name}", page_file)]
     app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers={GaitpipeError: refusal})
@@ -112,7 +118,7 @@ class PageServer:
     def wait(self) -> None:
         """Block until Ctrl-C, or raise what made a thread fail."""
         while not self._ended.wait(0.2):  # short waits, since Windows does not let Ctrl-C interrupt one
-            pass
+            self._page.poll()
         if self._error:
             raise self._error
 

@@ -1,9 +1,8 @@
 """The pipeline's chain on a live source, named from a gallery that may change at any time."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
-import numpy as np
 from msgspec.structs import replace
 
 from gaitpipe.config import MatchingSettings, Settings
@@ -13,7 +12,7 @@ from gaitpipe.matching.matcher import Matcher
 from gaitpipe.matching.naming import match
 from gaitpipe.models.model import Model
 from gaitpipe.pipeline import process
-from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Match, Walk
+from gaitpipe.records import Frame, Match, Walk
 
 
 class GalleryWatch:
@@ -23,7 +22,7 @@ class GalleryWatch:
         self.gallery = gallery
         self.problem: str | None = None
         model = Model.builtin()
-        self._nobody = Matcher(model, [], [], model.embed(np.zeros((1, GEI_HEIGHT, GEI_WIDTH), np.uint8))[:0])
+        self._nobody = Matcher(model, [], [], model.embed_walks([]))
         self.matcher = self._nobody
 
     def refresh(self) -> Matcher:
@@ -34,8 +33,11 @@ class GalleryWatch:
         return self.matcher
 
     def match(self, walk: Walk, settings: MatchingSettings) -> Match:
-        answer = self.refresh().match(walk, settings)
-        return replace(answer, reason=self.problem or answer.reason)
+        return self.match_together([walk], settings)[0]
+
+    def match_together(self, walks: Sequence[Walk], settings: MatchingSettings) -> list[Match]:
+        answers = self.refresh().match_together(walks, settings)
+        return [replace(answer, reason=self.problem or answer.reason) for answer in answers]
 
 
 def named_frames(run: Iterable[Frame], source: str, gallery: GalleryWatch, settings: Settings) -> Generator[Frame]:

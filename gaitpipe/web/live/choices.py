@@ -8,9 +8,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gaitpipe.config import InputSettings, Settings
+from gaitpipe.datasets.inputs import identity
 from gaitpipe.errors import GaitpipeError, InputError
 from gaitpipe.simulation.samples import sample_clips
 from gaitpipe.sources.camera import list_cameras
+from gaitpipe.sources.inputs import Input
 from gaitpipe.web.live.newest import Newest
 from gaitpipe.web.live.sources import BROWSER, Source, browser_source, file_source, find_source
 
@@ -18,9 +20,12 @@ CAMERAS = "Cameras"
 
 
 class Choice(NamedTuple):
+    """`recording` names a file's content, so that a walk in it is known again however often it is played."""
+
     group: str
     label: str
     source: Source
+    recording: str | None = None
 
 
 class Choices:
@@ -34,7 +39,7 @@ class Choices:
         given = browser if where == BROWSER else find_source(where, settings, resolution)
         self.first = given.name if given.kind in ("camera", "browser") else "given"
         first = (
-            Choice("Video", Path(given.name).name, given)
+            Choice("Video", Path(given.name).name, given, identity(Input(given.name, Path(given.name), "footage")))
             if given.kind == "file"
             else Choice(CAMERAS, given.name, given)
         )
@@ -58,6 +63,9 @@ class Choices:
             raise InputError("that source is not on offer; choose one from the menu")
         return self.menu[key].source
 
+    def recording(self, source: Source) -> str | None:
+        return next((choice.recording for choice in self._fixed.values() if choice.source is source), None)
+
 
 def _samples(settings: Settings) -> dict[str, Choice]:
     reels: defaultdict[str, list[Path]] = defaultdict(list)
@@ -65,6 +73,8 @@ def _samples(settings: Settings) -> dict[str, Choice]:
         reels[f"{person}, to enrol" if enrolled else "all of them and a stranger"].append(path)
     whole = replace(settings, input=InputSettings())  # a region or a start was meant for the user's own source
     return {
-        f"sample {number}": Choice("Simulated samples", f"Sample: {label}", file_source("sample videos", paths, whole))
+        f"sample {number}": Choice(
+            "Simulated samples", f"Sample: {label}", file_source("sample videos", paths, whole), f"sample {number}"
+        )
         for number, (label, paths) in enumerate(reels.items())
     }

@@ -29,12 +29,31 @@ class Discard(Request, frozen=True):
     walk: int
 
 
+class Keep(Request, frozen=True):
+    """Take back a walk that was discarded or doubted."""
+
+    walk: int
+
+
 class Save(Request, frozen=True):
     walks: list[int]
 
 
 class Cancel(Request, frozen=True):
     pass
+
+
+class Confirm(Request, frozen=True):
+    """Add a recent walk to someone who is enrolled."""
+
+    walk: int
+    name: str
+
+
+class Retract(Request, frozen=True):
+    """Take a recent walk out of the gallery again."""
+
+    walk: int
 
 
 class Rename(Request, frozen=True):
@@ -46,4 +65,4 @@ class Remove(Request, frozen=True):
     name: str
 
 
-Command = Next | Choose | Relearn | Enroll | Discard | Save | Cancel | Rename | Remove
+Command = Next | Choose | Relearn | Enroll | Discard | Keep | Save | Cancel | Confirm | Retract | Rename | Remove

@@ -1,67 +1,105 @@
 """The walks that are gathered for one name before the user confirms them."""
 
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from gaitpipe.errors import GalleryError
+from gaitpipe.gallery.names import checked_name, same_name
 from gaitpipe.gallery.store import Gallery
-from gaitpipe.gallery.walks import Entry, checked_name
-from gaitpipe.matching.naming import overlap
-from gaitpipe.matching.same_person import alike
-from gaitpipe.models.model import Model
-from gaitpipe.records import Match
+from gaitpipe.matching.doubts import unlike
+from gaitpipe.records import Walk
+from gaitpipe.web.live.views import View, view_of
+from gaitpipe.web.live.walks import SeenWalk
 
 MAX_WALKS = 24
 
 
-class SeenWalk(NamedTuple):
-    """A finished walk. `id` is unique while the program runs, and times compare only within one `timeline`."""
+@dataclass
+class OfferedWalk:
+    """Only a `kept` walk is saved. One that may be someone else's starts as not kept: only the user saw who walked."""
 
-    id: int
-    timeline: object
-    match: Match
-
-    def overlaps(self, other: "SeenWalk") -> bool:
-        return self.timeline == other.timeline and overlap(self.match.walk, other.match.walk)
+    seen: SeenWalk
+    view: View
+    kept: bool = True
+    doubt: str | None = None
 
 
 class Enrolment:
-    """Nothing reaches the gallery until `save`. `notice` says why the last walk was not taken."""
+    """Takes the walks that begin after `since`, a run and a time in it. It never changes the gallery.
 
-    def __init__(self, name: str, model: Model) -> None:
-        self.name, self._model = checked_name(name), model
-        self.walks: list[SeenWalk] = []
+    `notice` says why the last walk was not taken.
+    """
+
+    def __init__(self, name: str, gallery: Gallery, since: tuple[int, float]) -> None:
+        self.name, self._gallery, self._since = checked_name(name), gallery, since
+        self.enrolled_ids: tuple[int, ...] = ()
+        self.walks: list[OfferedWalk] = []
         self.notice: str | None = None
-        self._refused: list[SeenWalk] = []
+        self._enrolled: list[Walk] = []
+        self._enrolled_views: set[View] = set()
 
-    def offer(self, sighting: SeenWalk, accompanied: bool) -> None:
-        """Take a walk, unless someone else walked at the same time or it is a replay of one that was offered."""
-        if accompanied:
+    @property
+    def views(self) -> set[View]:
+        """Those covered by the kept walks, or in the gallery already."""
+        return self._enrolled_views | {walk.view for walk in self.walks if walk.kept}
+
+    def offer(self, seen: SeenWalk, accompanied: bool) -> None:
+        """`seen` must have been matched as if it may be a stranger's."""
+        kept = [walk.seen.match.walk for walk in self.walks if walk.kept]
+        if (seen.run, seen.match.walk.start or 0.0) < self._since:
+            self.notice = "that walk had begun already, so it was not taken"
+        elif accompanied:
             self.notice = "two people walked at once, so that walk was not taken; walk one at a time"
-        elif any(map(sighting.overlaps, self.walks + self._refused)):
+        elif any(seen.overlaps(walk.seen) for walk in self.walks):
             self.notice = "the recording is repeating a walk, which counts only once"
-        elif len(self.walks) >= MAX_WALKS:
+        elif len(kept) >= MAX_WALKS:
             self.notice = f"{MAX_WALKS} walks are the most at one time; save these"
         else:
-            self.notice = None
-            self.walks.append(sighting)
+            if len(self.walks) >= MAX_WALKS:
+                self.walks.remove(next(walk for walk in self.walks if not walk.kept))
+            self.notice, offered = None, OfferedWalk(seen, view_of(seen.match.walk))
+            if unlike(self._gallery.model, seen.match.walk, [*self._enrolled, *kept]):
+                offered.doubt = "unlike the others"
+            offered.kept = self.doubt(offered) is None
+            self.walks.append(offered)
 
-    def discard(self, sighting_id: int) -> None:
-        self._refused = self._refused[-MAX_WALKS:] + [walk for walk in self.walks if walk.id == sighting_id]
-        self.walks = [walk for walk in self.walks if walk.id != sighting_id]
+    def doubt(self, walk: OfferedWalk) -> str | None:
+        """Why a walk may be someone else's."""
+        person = walk.seen.match.person
+        return f"looks like {person}" if person and not same_name(person, self.name) else walk.doubt
 
-    def doubt(self, sighting: SeenWalk) -> str | None:
-        """Why a walk may be someone else's. Only the user saw who walked, so the choice is theirs."""
-        if sighting.match.person not in (None, self.name):
-            return f"looks like {sighting.match.person}"
-        others = [other.match.walk for other in self.walks if other is not sighting]
-        if others and not any(alike(sighting.match.walk, other, self._model) for other in others[-8:]):
-            return "unlike the others"
-        return None
+    def keep(self, seen_id: int, kept: bool) -> None:
+        for walk in self.walks:
+            if walk.seen.id == seen_id:
+                walk.kept = kept
 
-    def save(self, gallery: Gallery, sighting_ids: list[int]) -> int:
-        """Store the walks that the user saw, and not one that ended as they reached for the button."""
-        chosen = [walk.match for walk in self.walks if walk.id in sighting_ids]
-        if not chosen:
-            raise GalleryError(f"there is no walk of {self.name} to save yet; walk past the camera first")
-        gallery.store([Entry.of(self.name, match.walk, match.source) for match in chosen], strict=True)
-        return len(chosen)
+    def change_source(self, since: tuple[int, float]) -> None:
+        """Whoever walked on the previous source may have been someone else."""
+        self._since, self.notice = since, None
+        for walk in self.walks:
+            walk.kept, walk.doubt = False, "from the previous source"
+
+    def follow(self, people: dict[str, tuple[int, ...]], owners: dict[int, str]) -> bool:
+        """Take up the gallery's names. False if the person whom these walks were to be added to has been removed."""
+        name = next((name for name in people if same_name(name, self.name)), None)
+        name = name or next((owners[walk_id] for walk_id in self.enrolled_ids if walk_id in owners), None)
+        if name is None and self.enrolled_ids:
+            return False
+        self.name = name or self.name
+        if (walk_ids := people.get(self.name, ())) != self.enrolled_ids:
+            self._enrolled = [self._gallery.walk(walk_id) for walk_id in walk_ids[-MAX_WALKS:]]
+            self.enrolled_ids, self._enrolled_views = walk_ids, set(map(view_of, self._enrolled))
+        for walk in list(self.walks):
+            if seen := walk.seen.updated(people, owners):
+                walk.seen = seen
+            elif walk.kept:  # the user says that it is not the removed person's
+                walk.seen = walk.seen.unmatched()
+            else:
+                self.walks.remove(walk)
+        return True
+
+    def chosen(self, seen_ids: Collection[int]) -> Sequence[SeenWalk]:
+        """The kept walks that the user saw, and not one that ended as they reached for the button."""
+        if walks := [walk.seen for walk in self.walks if walk.kept and walk.seen.id in seen_ids]:
+            return walks
+        raise GalleryError(f"there is no walk of {self.name} to save yet; walk past the camera first")

@@ -16,7 +16,7 @@ from gaitpipe.web.live.newest import Newest
 from gaitpipe.web.live.sources import Source
 
 RETRY_SECONDS = (0.25, 0.5, 1.0, 2.0)
-FIRST_FRAME_STALLS = 3  # opening a camera and waiting for a key frame take longer than a frame does
+FIRST_FRAME_STALLS = 3  # opening a stream and waiting for a key frame take longer than a frame does
 RELEASE_SECONDS = 0.5
 
 
@@ -32,7 +32,7 @@ class Connection:
     """Reads one connection to its end, so that the source never waits for the consumer."""
 
     def __init__(self, source: Source, most_fps: float) -> None:
-        self.shots: Newest[tuple[int, LiveFrame]] = Newest()
+        self.frames: Newest[tuple[int, LiveFrame]] = Newest()
         self.error: Exception | None = None
         self._stop = threading.Event()
         self.thread = threading.Thread(target=self._read, args=(source, most_fps), name="gaitpipe source", daemon=True)
@@ -41,20 +41,20 @@ class Connection:
     def _read(self, source: Source, most_fps: float) -> None:
         takes = Thinner(most_fps).takes
         try:
-            with closing(source.connect(self._stop)) as shots:
-                for index, shot in enumerate(shots):
+            with closing(source.connect(self._stop)) as frames:
+                for index, live_frame in enumerate(frames):
                     if self._stop.is_set():
                         break
-                    if takes(shot.seconds):
-                        self.shots.put((index, shot))
+                    if takes(live_frame.seconds):
+                        self.frames.put((index, live_frame))
         except Exception as error:  # the consumer's thread reports or raises it
             self.error = error
         finally:
-            self.shots.close()
+            self.frames.close()
 
     def interrupt(self) -> None:
         self._stop.set()
-        self.shots.close()
+        self.frames.close()
 
 
 class Feed:
@@ -69,7 +69,7 @@ class Feed:
     ) -> None:
         self.source = self.wanted = source
         self.status = Status(source.name, "connecting")
-        self.shot: LiveFrame | None = None  # that of the latest frame
+        self.live_frame: LiveFrame | None = None  # that of the latest frame
         self.dropped = 0
         self._settings, self._on_status, self._patient = settings, on_status, patient
         self._began = time.monotonic()
@@ -77,6 +77,14 @@ class Feed:
         self._changed = threading.Event()
         self._stopped = self._relearn = self._worked = self._over = False
         self._offset: float | None = None
+        self._prepared: Source | None = None
+        self.prepare()
+
+    def prepare(self) -> None:
+        """Have the system ask for the chosen camera, once. On macOS that works only from the main thread."""
+        if (source := self.wanted) is not self._prepared:
+            self._prepared = source
+            source.prepare()
 
     def choose(self, source: Source) -> None:
         self.wanted = source
@@ -128,34 +136,37 @@ class Feed:
 
     def _frames(self, connection: Connection) -> Generator[Frame]:
         self._relearn = False
-        counted = connection.shots.dropped
+        counted = connection.frames.dropped
         while not self._relearn:
             taken = None if self._changed.is_set() else self._wait(connection)
             if taken is None:
                 self._over = True
                 return
-            index, shot = taken
+            index, live_frame = taken
             try:
-                picture = shot.picture(self._settings)
+                picture = live_frame.picture(self._settings)
             except InputError as error:
                 connection.error, self._over = error, True
                 return
             if self._offset is None:
-                self._offset = 0.0 if self.source.kind == "file" else time.monotonic() - self._began - shot.seconds
-            self.dropped += (dropped := connection.shots.dropped) - counted
-            self.shot, self._worked, counted = shot, True, dropped
+                self._offset = (
+                    0.0 if self.source.kind == "file" else time.monotonic() - self._began - live_frame.seconds
+                )
+            self.dropped += (dropped := connection.frames.dropped) - counted
+            self.live_frame, self._worked, counted = live_frame, True, dropped
             self._report("playing")
-            yield Frame(index, shot.seconds + self._offset, picture, shot.warnings)
+            yield Frame(index, live_frame.seconds + self._offset, picture, live_frame.warnings)
 
     def _wait(self, connection: Connection) -> tuple[int, LiveFrame] | None:
         limit, first = self._settings.live.stall_seconds, self._offset is None
-        if self.source.kind == "file" or (first and self.source.kind == "browser"):  # its user may be slow to allow it
+        # A user may be slow to allow a camera, and Windows may take over 20 s to open one.
+        if self.source.kind == "file" or (first and self.source.kind in ("browser", "camera")):
             limit = math.inf
         elif first:
             limit *= FIRST_FRAME_STALLS
         deadline = time.monotonic() + limit
         # Short waits, since Windows does not let Ctrl-C interrupt one.
-        while (taken := connection.shots.take(0.2)) is None and not connection.shots.drained:
+        while (taken := connection.frames.take(0.2)) is None and not connection.frames.drained:
             if time.monotonic() > deadline:
                 connection.error = InputError(f"{self.source.name} sent nothing for {limit:g} seconds")
                 break

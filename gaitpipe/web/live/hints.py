@@ -2,7 +2,7 @@
 
 import math
 
-from gaitpipe import flaws
+from gaitpipe.flaws import Flaw
 from gaitpipe.records import Frame
 
 LASTING_SECONDS = 0.6
@@ -13,14 +13,14 @@ WORTH_A_REASON_SECONDS = 1.0
 MIN_FPS = 9.0
 
 REMEDIES: dict[str, str] = {
-    flaws.AT_SIDE: "aim at the middle of the path",
-    flaws.FEET_OUT: "step back or aim the camera lower",
-    flaws.HEAD_OUT: "step back or aim the camera higher",
-    flaws.TOO_SMALL: "come closer",
-    flaws.NOT_UPRIGHT: "walk one at a time, or relearn the background",
-    flaws.MERGED: "walk one at a time",
-    flaws.HIDDEN: "try a plainer background",
-    flaws.CAMERA_MOVES: "stand it on something",
+    Flaw.AT_SIDE: "aim at the middle of the path",
+    Flaw.FEET_OUT: "step back or aim the camera lower",
+    Flaw.HEAD_OUT: "step back or aim the camera higher",
+    Flaw.TOO_SMALL: "come closer",
+    Flaw.NOT_UPRIGHT: "walk one at a time, or relearn the background",
+    Flaw.MERGED: "walk one at a time",
+    Flaw.HIDDEN: "try a plainer background",
+    Flaw.CAMERA_MOVES: "stand it on something",
 }
 
 
@@ -47,7 +47,7 @@ class Hints:
         present = [(body.track, body.flaw) for body in frame.silhouettes if body.flaw and body.track is not None]
         self._since = {fault: self._since.get(fault, now) for fault in present}
         for (_, flaw), since in self._since.items():
-            if now - since >= (LASTING_AT_SIDE_SECONDS if flaw == flaws.AT_SIDE else LASTING_SECONDS):
+            if now - since >= (LASTING_AT_SIDE_SECONDS if flaw == Flaw.AT_SIDE else LASTING_SECONDS):
                 self._held, self._until = _with_remedy(flaw), now + READING_SECONDS
                 break
         for ending in frame.endings:

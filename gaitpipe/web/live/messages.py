@@ -12,9 +12,11 @@ from gaitpipe.lines import match_line
 from gaitpipe.records import Match, Picture, Silhouette
 from gaitpipe.rendering.drawing import foreground
 from gaitpipe.sources.pictures import to_bgr
-from gaitpipe.web.live.enrolling import SeenWalk
+from gaitpipe.web.live.enrolling import Enrolment
 from gaitpipe.web.live.moments import Moment, TrackState
 from gaitpipe.web.live.session import Session
+from gaitpipe.web.live.views import DIRECTIONS, next_view
+from gaitpipe.web.live.walks import SeenWalk
 from gaitpipe.web.server import jpeg, png
 
 Message = dict[str, Any]
@@ -22,20 +24,22 @@ Message = dict[str, Any]
 SHOWN_PIXELS = 1280
 DETAILED_WALKERS = 4
 LISTED_PEOPLE = 300
-THUMBNAILS = 3
+THUMBNAILS = 2
 
 
 def state_message(session: Session) -> Message:
     """All that changes more slowly than the picture."""
     with session.lock:
-        enrolment, people = session.enrolment, session.people
+        people = {} if session.current.problem else session.people
         return {
             "type": "state",
             "status": session.feed.status._asdict() | {"kind": session.feed.source.kind},
             "chosen": session.chosen,
             "resolution": session.resolution,
             "choices": [{"key": key, "group": c.group, "label": c.label} for key, c in session.choices.menu.items()],
-            "recent": [_sighting(sighting) for sighting in session.recent],
+            "recent": [
+                _seen_walk(seen) | {"enrolled": session.owners.get(seen.enrolled_id or 0)} for seen in session.recent
+            ],
             "gallery": {
                 "problem": session.current.problem,
                 "count": len(people),
@@ -44,14 +48,23 @@ def state_message(session: Session) -> Message:
                     for name, walks in islice(people.items(), LISTED_PEOPLE)
                 ],
             },
-            "enrolment": enrolment
-            and {
-                "name": enrolment.name,
-                "enrolled": len(people.get(enrolment.name, ())),
-                "notice": enrolment.notice,
-                "walks": [_sighting(walk) | {"doubt": enrolment.doubt(walk)} for walk in enrolment.walks],
-            },
+            "enrolment": session.enrolment and _enrolment(session.enrolment),
         }
+
+
+def _enrolment(enrolment: Enrolment) -> Message:
+    wanted = next_view(enrolment.views)
+    return {
+        "name": enrolment.name,
+        "enrolled": len(enrolment.enrolled_ids),
+        "notice": enrolment.notice,
+        "views": sorted(enrolment.views),
+        "next": wanted and {"view": wanted, "directions": DIRECTIONS[wanted]},
+        "walks": [
+            _seen_walk(walk.seen) | {"view": walk.view, "kept": walk.kept, "doubt": enrolment.doubt(walk)}
+            for walk in enrolment.walks
+        ],
+    }
 
 
 def moment_message(moment: Moment, settings: Settings) -> tuple[Message, bytes]:
@@ -78,9 +91,9 @@ def _sharpest(moment: Moment, settings: Settings) -> Picture:
     """The chain works on a reduced picture, which looks soft on a large screen."""
     picture = moment.frame.picture
     left, top, right, bottom = picture.source_xyxy
-    if moment.shot is None or not max(picture.luma.shape) < max(right - left, bottom - top) <= SHOWN_PIXELS:
+    if moment.live_frame is None or not max(picture.luma.shape) < max(right - left, bottom - top) <= SHOWN_PIXELS:
         return picture
-    return moment.shot.picture(replace(settings, input=replace(settings.input, working_pixels=SHOWN_PIXELS)))
+    return moment.live_frame.picture(replace(settings, input=replace(settings.input, working_pixels=SHOWN_PIXELS)))
 
 
 def _body(body: Silhouette, state: TrackState | None) -> Message:
@@ -91,8 +104,8 @@ def _body(body: Silhouette, state: TrackState | None) -> Message:
         "box": [int(side) for side in body.xyxy],
         "outlines": [cv2.approxPolyDP(contour, 0.8, True).ravel().tolist() for contour in contours if len(contour) > 7],
         "usable": body.flaw is None,
-        "answered": answer is not None,
-        "person": answer.person if answer else None,
+        "label": answer and answer.label,
+        "tone": _tone(answer),
     }
 
 
@@ -106,9 +119,14 @@ def _walker(track: int, state: TrackState) -> Message:
     }
 
 
-def _sighting(sighting: SeenWalk) -> Message:
-    return {"id": sighting.id, "gei": png(sighting.match.walk.gei), "answer": _answer(sighting.match)}
+def _seen_walk(seen: SeenWalk) -> Message:
+    return {"id": seen.id, "gei": png(seen.match.walk.gei), "answer": _answer(seen.match)}
 
 
 def _answer(match: Match) -> Message:
-    return match_line(match) | {"nearest": match.candidates[0].walk_id if match.candidates else None}
+    nearest = match.candidates[0].walk_id if match.candidates else None
+    return match_line(match) | {"nearest": nearest, "label": match.label, "tone": _tone(match)}
+
+
+def _tone(match: Match | None) -> str:
+    return "measuring" if match is None else "named" if match.person else "likely" if match.likely else "unknown"

@@ -29,7 +29,7 @@ class Moment(NamedTuple):
     """All that is drawn for one frame. It never changes, so other threads can encode it at their own pace."""
 
     frame: Frame
-    shot: LiveFrame | None
+    live_frame: LiveFrame | None
     tracks: dict[int, TrackState]
     hint: str | None
     fps: float | None
@@ -44,7 +44,7 @@ class Recorder:
         self._signals: defaultdict[int, deque[tuple[float, float]]] = defaultdict(deque)
         self._cycles: defaultdict[int, deque[tuple[float, float]]] = defaultdict(deque)
 
-    def see(self, frame: Frame, matcher: Matcher, shot: LiveFrame | None = None, dropped: int = 0) -> Moment:
+    def see(self, frame: Frame, matcher: Matcher, live_frame: LiveFrame | None = None, dropped: int = 0) -> Moment:
         self._verdicts.update(frame, matcher)
         self._energies.update(frame)
         for body in frame.silhouettes:
@@ -59,7 +59,7 @@ class Recorder:
                 if track not in frame.tracks:
                     del history[track]
         tracks = {track: self._state(track) for track in frame.tracks}
-        return Moment(frame, shot, tracks, self._hints.see(frame), self._hints.fps, dropped)
+        return Moment(frame, live_frame, tracks, self._hints.see(frame), self._hints.fps, dropped)
 
     def _state(self, track: int) -> TrackState:
         answer = self._verdicts.shown.get(track)

@@ -3,17 +3,19 @@
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import WebSocketRoute
 
 from gaitpipe.web.live.session import Session
 from gaitpipe.web.live.viewers import Viewers
-from gaitpipe.web.server import Page, png
+from gaitpipe.web.server import Page, image_route, png
 
 
 def live_page(session: Session) -> Page:
-    def enrolled_gei(request: Request) -> Response:
-        return Response(png(session.current.gallery.gei(request.path_params["walk"])), media_type="image/png")
+    def enrolled_gei(request: Request) -> bytes:
+        return png(session.current.gallery.gei(request.path_params["walk"]))
 
-    routes = [WebSocketRoute("/socket", Viewers(session).attend), Route("/walks/{walk:int}.png", enrolled_gei)]
-    return Page(Path(__file__).with_name("page"), routes, session.run, session.feed.stop)
+    routes = [
+        WebSocketRoute("/socket", Viewers(session).attend),
+        image_route("/walks/{walk:int}.png", "png", enrolled_gei),
+    ]
+    return Page(Path(__file__).with_name("page"), routes, session.run, session.feed.stop, session.feed.prepare)

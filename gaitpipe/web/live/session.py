@@ -1,26 +1,31 @@
 """The state behind the page. One thread runs the chain, and any number of pages look on and give commands."""
 
+import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
-from gaitpipe.errors import GaitpipeError
+from gaitpipe.errors import GaitpipeError, GalleryError
+from gaitpipe.gallery.names import same_name
 from gaitpipe.gallery.store import Gallery
+from gaitpipe.lines import counted
 from gaitpipe.matching.naming import keep_names_apart, overlap
+from gaitpipe.progress import Notice
 from gaitpipe.records import Frame, Match, Walk
 from gaitpipe.web.live import commands
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.choices import Choices
-from gaitpipe.web.live.enrolling import Enrolment, SeenWalk
+from gaitpipe.web.live.enrolling import Enrolment
 from gaitpipe.web.live.feed import Feed, Status
 from gaitpipe.web.live.moments import Moment, Recorder
 from gaitpipe.web.live.newest import Newest
+from gaitpipe.web.live.walks import SeenWalk
 
 RECENT_WALKS = 12
 
@@ -40,6 +45,7 @@ class Session:
         self.settings, self.resolution = settings, resolution
         self._on_status, self._on_match = on_status, on_match
         self.lock = threading.RLock()
+        self._one_command = threading.Lock()  # not `lock`: another process may keep a change of the gallery waiting
         self.version = 0
         self.listeners: set[Callable[[], object]] = set()
         self.uploads: Newest[bytes] = Newest()
@@ -47,30 +53,31 @@ class Session:
         self.chosen = self.choices.first
         self.feed = Feed(self.choices.source(self.chosen), settings, self._status_changed, patient=True)
         self.moment: Moment | None = None
-        self.recent: deque[SeenWalk] = deque(maxlen=RECENT_WALKS)
+        self.recent: list[SeenWalk] = []
         self.enrolment: Enrolment | None = None
         self.current = GalleryWatch(gallery)
         self.people: dict[str, tuple[int, ...]] = {}
-        self._owners: dict[int, str] = {}
+        self.owners: dict[int, str] = {}
         self._listed: object = None
         self._ids = count(1)
+        self._position = 0, -math.inf  # the run, and the time of its latest frame
         self.refresh()
 
     def run(self) -> None:
         """Run the chain until `feed.stop`."""
         with closing(self.feed.runs()) as runs:
-            for number, run in enumerate(runs):
-                source = self.feed.source
-                # A file's times are its own, so a walk that it repeats is known for the same one.
-                self.follow(run, source.name, source if source.kind == "file" else number)
+            for frames in runs:
+                self.follow(frames, self.feed.source.name, self.choices.recording(self.feed.source))
 
-    def follow(self, run: Iterable[Frame], source: str, timeline: object) -> None:
-        """Pass one run through the chain. Runs that share a `timeline` are on one clock."""
-        recorder = Recorder(self.settings.matching)
+    def follow(self, frames: Iterable[Frame], source: str, recording: str | None = None) -> None:
+        """Pass one run of frames through the chain."""
+        recorder, run = Recorder(self.settings.matching), self._position[0] + 1
         finished: deque[Match] = deque(maxlen=128)
-        for frame in named_frames(run, source, self.current, self.settings):
+        self._position = run, -math.inf
+        for frame in named_frames(frames, source, self.current, self.settings):
+            self._position = run, frame.seconds
             dropped = self.feed.dropped + self.uploads.dropped
-            moment = recorder.see(frame, self.current.matcher, self.feed.shot, dropped)
+            moment = recorder.see(frame, self.current.matcher, self.feed.live_frame, dropped)
             if not frame.closing:
                 self.moment = moment
                 self._notify()
@@ -80,25 +87,29 @@ class Session:
                 in_view = [state.answer for state in moment.tracks.values() if state.answer]
                 company = [one for one in (*finished, *in_view) if _together(walk, one.walk)]
                 finished.append(answer)
-                self._list(SeenWalk(next(self._ids), timeline, keep_names_apart([answer, *company])[0]), company)
+                answer = keep_names_apart([answer, *company])[0]
+                self._list(SeenWalk(next(self._ids), run, recording, answer), accompanied=bool(company))
             for match in frame.matches:
                 self._settle(match)
                 self._on_match(match)
 
-    def _list(self, sighting: SeenWalk, company: list[Match]) -> None:
+    def _list(self, seen: SeenWalk, accompanied: bool) -> None:
         with self.lock:
-            self.recent.appendleft(sighting)
-            if self.enrolment:
-                self.enrolment.offer(sighting, accompanied=bool(company))
-        self.refresh()
+            self.refresh()
+            self.recent = [seen, *self.recent][:RECENT_WALKS]
+            if self.enrolment and not self.current.problem:
+                open_set = self.current.match(seen.match.walk, replace(self.settings.matching, closed_set=False))
+                self.enrolment.offer(seen._replace(match=replace(open_set, source=seen.match.source)), accompanied)
         self.publish()
 
     def _settle(self, match: Match) -> None:
         with self.lock:
-            for place, sighting in enumerate(list(self.recent)):
-                if sighting.match.walk is match.walk:
-                    self.recent[place] = self._renamed(sighting._replace(match=match))
+            self.refresh()
+            self._keep_recent(s._replace(match=match) if s.match.walk is match.walk else s for s in self.recent)
         self.publish()
+
+    def _keep_recent(self, walks: Iterable[SeenWalk]) -> None:
+        self.recent = [updated for seen in walks if (updated := seen.updated(self.people, self.owners))]
 
     def refresh(self) -> None:
         """Take up what has changed outside: the gallery's file, and the cameras that are plugged in."""
@@ -106,31 +117,29 @@ class Session:
             listed = self.current.refresh(), self.current.problem
             if self.choices.refresh():
                 self.publish()
-            if listed != self._listed:
-                try:
+            if listed == self._listed:
+                return
+            with suppress(GaitpipeError):  # `current.problem` says so, now or at the next refresh
+                if not self.current.problem:
                     self.people = self.current.gallery.people()
-                except GaitpipeError:  # `current.problem` says so, now or at the next refresh
-                    self.people = {}
+                    self.owners = {walk_id: name for name, walk_ids in self.people.items() for walk_id in walk_ids}
+                    self._keep_recent(self.recent)
+                    if self.enrolment and not self.enrolment.follow(self.people, self.owners):
+                        self.enrolment = None
                 self._listed = listed
-                self._owners = {walk_id: name for name, walk_ids in self.people.items() for walk_id in walk_ids}
-                self.recent = deque(map(self._renamed, self.recent), RECENT_WALKS)
-                if self.enrolment:
-                    self.enrolment.walks = [*map(self._renamed, self.enrolment.walks)]
-                self.publish()
-
-    def _renamed(self, sighting: SeenWalk) -> SeenWalk:
-        """An earlier answer takes up new names, and keeps nothing of a person who was removed."""
-        old = sighting.match
-        kept = [candidate for candidate in old.candidates if candidate.walk_id in self._owners]
-        names = {candidate.person: self._owners[candidate.walk_id] for candidate in kept}
-        person = names.get(old.person) if old.person else None
-        reason = "the match has since left the gallery" if old.person and not person else old.reason
-        candidates = tuple(replace(candidate, person=names[candidate.person]) for candidate in kept)
-        return sighting._replace(match=replace(old, person=person, candidates=candidates, reason=reason))
+            self.publish()
 
     def execute(self, command: commands.Command) -> str | None:
         """Carry out a command and say what was done, or raise a GaitpipeError."""
-        gallery, said = self.current.gallery, None
+        with self._one_command:
+            self.refresh()
+            said = self._execute(command)
+            self.refresh()
+        self.publish()
+        return said
+
+    def _execute(self, command: commands.Command) -> str | None:
+        gallery = self.current.gallery
         match command:
             case commands.Choose(key):
                 self.choose(key)
@@ -138,28 +147,76 @@ class Session:
                 self.feed.relearn()
             case commands.Rename(name, to):
                 gallery.rename(name, to)
-                said = f"{name} is now {to}"
+                return f"{name} is now {to}"
             case commands.Remove(name):
-                gallery.remove(name)
-                said = f"{name} is erased from the gallery"
-            case commands.Save(walks) if enrolment := self.enrolment:
-                saved = enrolment.save(gallery, walks)  # outside the lock: another process may keep this waiting
-                self.enrolment = None
-                said = f"{enrolment.name} is enrolled with {saved} {'walk' if saved == 1 else 'walks'}"
+                notices: list[Notice] = []
+                gallery.remove(name, on_notice=notices.append)
+                return "; ".join([f"{name} is erased from the gallery", *(notice.reason for notice in notices)])
+            case commands.Confirm(seen_id, name):
+                return self._confirm(self._recent_walk(seen_id), name)
+            case commands.Retract(seen_id):
+                return self._retract(self._recent_walk(seen_id))
             case commands.Enroll(name):
-                self.enrolment = Enrolment(name, gallery.model)
+                self._start_enrolment(name)
             case commands.Cancel():
                 self.enrolment = None
-            case commands.Discard(walk) if enrolment := self.enrolment:
-                with self.lock:
-                    enrolment.discard(walk)
-        self.refresh()
-        self.publish()
-        return said
+            case _ if self.enrolment is None:
+                raise GalleryError("nobody is being enrolled now; type a name and press Start")
+            case commands.Discard(seen_id) | commands.Keep(seen_id) if enrolment := self.enrolment:
+                enrolment.keep(seen_id, isinstance(command, commands.Keep))
+            case commands.Save(seen_ids) if enrolment := self.enrolment:
+                said = self._store(enrolment.chosen(seen_ids), enrolment.name)
+                self.enrolment = None
+                return said
+        return None
+
+    def _start_enrolment(self, name: str) -> None:
+        if self.current.problem:
+            raise GalleryError(self.current.problem)
+        with self.lock:
+            if self.enrolment:
+                raise GalleryError(f"{self.enrolment.name} is being enrolled; save or cancel that first")
+            self.enrolment = Enrolment(name, self.current.gallery, self._position)
+            self.enrolment.follow(self.people, self.owners)
+
+    def _recent_walk(self, seen_id: int) -> SeenWalk:
+        if found := next((seen for seen in self.recent if seen.id == seen_id), None):
+            return found
+        raise GalleryError("that walk is no longer among the recent ones")
+
+    def _confirm(self, seen: SeenWalk, name: str) -> str:
+        name = next((enrolled for enrolled in self.people if same_name(enrolled, name)), name)
+        if name not in self.people:
+            raise GalleryError(f"nobody named {name} is enrolled; a new person starts under Enrol")
+        for other in self.recent:
+            beside = other.run == seen.run and _together(seen.match.walk, other.match.walk)
+            if beside and other.enrolled_id in self.people[name]:
+                raise GalleryError(f"someone else in view at the same time was saved as {name}; undo that first")
+        return self._store([seen], name)
+
+    def _retract(self, seen: SeenWalk) -> str:
+        with self.lock:  # so that no refresh takes the walk for a removed person's
+            self.current.gallery.assign(erase=[seen.enrolled_id] if seen.enrolled_id else [])
+            self.recent = [one._replace(enrolled_id=None) if one.id == seen.id else one for one in self.recent]
+        return "That walk is out of the gallery again"
+
+    def _store(self, walks: Sequence[SeenWalk], name: str) -> str:
+        stored = self.current.gallery.store([seen.entry(name) for seen in walks], strict=True)
+        added = {seen.id: walk.id for seen, (walk, new) in zip(walks, stored, strict=True) if new}
+        with self.lock:
+            self.refresh()
+            self.recent = [seen._replace(enrolled_id=added.get(seen.id, seen.enrolled_id)) for seen in self.recent]
+        said = [f"Saved {counted(len(added), 'walk')} as {name}"] if added else []
+        if known := len(walks) - len(added):
+            said.append(f"The gallery had {f'{known} of these' if len(walks) > 1 else 'that walk'} already")
+        return ". ".join(said)
 
     def choose(self, key: str) -> None:
         with self.lock:
-            self.feed.choose(self.choices.source(key))
+            source = self.choices.source(key)
+            if self.enrolment and key != self.chosen:
+                self.enrolment.change_source((self._position[0] + 1, -math.inf))
+            self.feed.choose(source)
             self.chosen = key
         self.publish()
 

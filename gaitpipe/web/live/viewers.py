@@ -25,6 +25,8 @@ class Viewer:
         self.socket = socket
         self.woken = asyncio.Event()
         self.credit = PICTURES_IN_FLIGHT
+        self.version: int | None = None  # of the state that it was last sent
+        self.updating = asyncio.Lock()
 
     async def send(self, message: Message) -> None:
         await self.socket.send_text(msgspec.json.encode(message).decode())
@@ -82,26 +84,32 @@ class Viewers:
             try:
                 await self._execute(viewer, msgspec.json.decode(received["text"], type=commands.Command))
             except (GaitpipeError, msgspec.MsgspecError) as error:
-                await viewer.send({"type": "notice", "text": str(error), "failed": True})
+                await viewer.send({"type": "reply", "text": str(error), "failed": True})
 
     async def _execute(self, viewer: Viewer, command: commands.Command) -> None:
+        """Every command but `Next` gets one reply, in order."""
         if isinstance(command, commands.Next):
             viewer.credit = min(viewer.credit + 1, PICTURES_IN_FLIGHT)
             viewer.woken.set()
             return
         if command == commands.Choose(BROWSER):
             self._open.sort(key=lambda other: other is not viewer)
-        if said := await asyncio.to_thread(self.session.execute, command):
-            await viewer.send({"type": "notice", "text": said, "failed": False})
+        said = await asyncio.to_thread(self.session.execute, command)
+        await self._send_state(viewer)  # first, so that the page can put the focus on what has changed
+        await viewer.send({"type": "reply", "text": said, "failed": False})
 
-    async def _show(self, viewer: Viewer) -> None:
-        version, shown = None, None
-        while True:
-            viewer.woken.clear()
-            if version != self.session.version:
-                version = self.session.version
+    async def _send_state(self, viewer: Viewer) -> None:
+        async with viewer.updating:
+            if viewer.version != self.session.version:
+                viewer.version = self.session.version
                 state = await asyncio.to_thread(state_message, self.session)
                 await viewer.send(state | {"supply": self._supplies(viewer)})
+
+    async def _show(self, viewer: Viewer) -> None:
+        shown = None
+        while True:
+            viewer.woken.clear()
+            await self._send_state(viewer)
             if viewer.credit and (moment := self.session.moment) is not None and moment is not shown:
                 viewer.credit, shown = viewer.credit - 1, moment
                 message, picture = await asyncio.to_thread(self._encode, moment)

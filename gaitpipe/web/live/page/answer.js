@@ -1,14 +1,19 @@
 // The answer card and the recent walks. The card shows a walker in view, or else a finished walk.
 
-import { byId, counted, element, fill, pngUrl, setText, thumbnail, toneOf, walkUrl } from "./dom.js";
+import { HEADINGS, button, byId, counted, element, fill, percent, setText, thumbnail } from "./dom.js";
 import { drawSignal } from "./drawing.js";
+import { act, pngUrl, request, walkUrl } from "./link.js";
+import { ask } from "./notices.js";
 
-const HEADINGS = { left: "going left", right: "going right", toward: "coming closer", away: "going away" };
+const LONG_LETTERS = 13;
+const SHIFT_MILLISECONDS = 500; // a click this soon after the recent walks have moved was aimed at another
 
 let walkers = [];
 let recent = [];
 let followedTrack = null;
 let pickedId = null;
+let anyoneEnrolled = false;
+let shifted = 0;
 
 export function showWalkers(moment) {
   walkers = moment?.walkers.filter((walker) => walker.gei) ?? [];
@@ -18,9 +23,10 @@ export function showWalkers(moment) {
 }
 
 export function showRecent(state) {
-  if (state.recent[0]?.id !== recent[0]?.id) pickedId = null;
+  if (state.recent[0]?.id !== recent[0]?.id) [pickedId, shifted] = [null, performance.now()];
   recent = state.recent;
-  byId("ranking").style.setProperty("--rows", Math.min(state.gallery.count, 5));
+  anyoneEnrolled = state.gallery.count > 0;
+  byId("candidates").style.setProperty("--rows", Math.min(state.gallery.count, 5));
   render();
 }
 
@@ -30,17 +36,17 @@ function render() {
   const answer = shown?.answer;
   const nearest = answer?.candidates[0];
 
-  byId("answer").dataset.tone = shown ? toneOf(answer, answer?.person) : "";
+  byId("answer").dataset.tone = answer?.tone ?? (shown ? "measuring" : "");
   setText("answer-title", !shown?.id ? "Who is walking" : shown === recent[0] ? "The last walk" : "An earlier walk");
-  setText("verdict", answer ? (answer.person ?? "unknown") : shown ? "Measuring…" : "Nobody yet");
+  setText("verdict", answer?.label ?? (shown ? "Measuring…" : "Nobody yet"));
+  byId("verdict").classList.toggle("long", answer?.label.length > LONG_LETTERS);
   setText("facts", answer ? facts(answer) : shown ? "An answer takes two whole steps." : "Walk across the picture, whole in view.");
   setImage("forming", shown && pngUrl(shown.gei));
   setImage("nearest", nearest && walkUrl(answer.nearest));
   setText("nearest-name", nearest ? `Nearest: ${nearest.person}` : "Nearest enrolled");
-  setText("threshold", nearest ? `A name needs a distance within the line, ${answer.threshold.toFixed(2)}` : "");
   fill("candidates", nearest ? answer : null, candidateRows);
   fill("walkers", [walkers.length > 1 ? walkers.map((walker) => walker.track) : [], followedTrack], walkerButtons);
-  fill("recent", [recent.map(({ id, answer }) => [id, answer.person]), pickedId], recentButtons);
+  fill("recent", [recent.map(({ id, answer, enrolled }) => [id, answer.label, enrolled]), pickedId, anyoneEnrolled], () => recent.map(recentWalk));
 }
 
 function facts({ cycles, stride_seconds, direction, reason }) {
@@ -53,42 +59,49 @@ function setImage(id, url) {
 }
 
 function candidateRows(answer) {
-  if (!answer) return [];
-  const widest = 1.05 * Math.max(answer.threshold, ...answer.candidates.map((candidate) => candidate.distance));
-  return answer.candidates.map(({ person, distance }) => {
-    const bar = element("span", { className: "bar" });
-    bar.style.setProperty("--distance", `${(100 * distance) / widest}%`);
-    bar.style.setProperty("--threshold", `${(100 * Math.max(answer.threshold, 0)) / widest}%`);
-    const name = element("span", { className: "clipped", title: person }, person);
-    return element("li", { className: person === answer.person ? "chosen" : "" }, name, bar, element("span", {}, distance.toFixed(2)));
+  return (answer?.candidates ?? []).map(({ person, probability, distance }, place) => {
+    const bar = element("span", { className: "bar", title: `Distance ${distance.toFixed(2)}` });
+    bar.style.setProperty("--share", percent(probability));
+    const chosen = person === answer.person || (place === 0 && answer.tone === "likely");
+    return element("li", { className: chosen ? "chosen" : "" }, element("span", { className: "name" }, person), bar, element("span", {}, percent(probability)));
   });
 }
 
 function walkerButtons([tracks]) {
   return tracks.map((track, index) => {
-    const onclick = () => {
+    const follow = () => {
       [followedTrack, pickedId] = [track, null];
       render();
     };
-    const ariaPressed = track === followedTrack;
-    return element("button", { className: "small", ariaLabel: `Walker ${index + 1}`, ariaPressed, onclick, dataset: { key: track } }, `${index + 1}`);
+    return button(`${index + 1}`, track, follow, { ariaLabel: `Walker ${index + 1}`, ariaPressed: track === followedTrack });
   });
 }
 
-function recentButtons() {
-  return recent.map(({ id, gei, answer }) => {
-    const onclick = () => {
-      pickedId = pickedId === id ? null : id;
-      render();
-    };
-    const words = element(
-      "span",
-      {},
-      element("span", { className: "who clipped" }, answer.person ?? "unknown"),
-      element("span", { className: "quiet" }, counted(answer.cycles, "cycle")),
-      element("span", { className: "quiet clipped" }, HEADINGS[answer.direction]),
-    );
-    const dataset = { key: id, tone: toneOf(true, answer.person) };
-    return element("li", {}, element("button", { ariaPressed: id === pickedId, onclick, dataset }, thumbnail(pngUrl(gei)), words));
-  });
+function recentWalk(walk) {
+  const { id, gei, answer, enrolled } = walk;
+  const pick = () => {
+    pickedId = pickedId === id ? null : id;
+    render();
+  };
+  const words = element(
+    "span",
+    {},
+    element("span", { className: "who name" }, enrolled ?? answer.label),
+    element("span", { className: "quiet" }, enrolled ? "saved in the gallery" : counted(answer.cycles, "cycle")),
+    element("span", { className: "quiet" }, HEADINGS[answer.direction]),
+  );
+  const properties = { className: "walk", ariaPressed: id === pickedId, dataset: { tone: enrolled ? "named" : answer.tone } };
+  return element("li", {}, button([thumbnail(pngUrl(gei)), words], id, pick, properties), anyoneEnrolled && confirmButton(walk));
+}
+
+function confirmButton({ id, answer, enrolled }) {
+  const [key, className] = [`confirm ${id}`, "small name"];
+  if (enrolled) return button("Undo", key, () => act({ do: "retract", walk: id }), { ariaLabel: `Undo saving this walk as ${enrolled}` });
+  if (answer.tone !== "unknown") {
+    const name = answer.person ?? answer.candidates[0].person;
+    const confirm = ({ detail }) => (detail && performance.now() - shifted < SHIFT_MILLISECONDS) || act({ do: "confirm", walk: id, name });
+    return button(`Yes, that was ${name}`, key, confirm, { className });
+  }
+  const question = { title: "Whose walk was that?", text: "It is added to someone who is enrolled.", verb: "Save", label: "Enrolled name" };
+  return button("That was…", key, () => ask(question, (name) => request({ do: "confirm", walk: id, name })));
 }

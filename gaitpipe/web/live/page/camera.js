@@ -2,8 +2,8 @@
 
 import { send } from "./link.js";
 
-const MOST_IN_FLIGHT = 2;
-const LONGEST_SIDE = 1280;
+const MAX_IN_FLIGHT = 2;
+const MAX_SIDE = 1280;
 const FAULTS = {
   NotAllowedError: "The browser may not use the camera. Allow it in the address bar, then try again.",
   NotFoundError: "The browser finds no camera.",
@@ -55,9 +55,9 @@ function upload(video, signal) {
   const onFrame = (now, { captureTime }) => {
     if (signal.aborted) return;
     video.requestVideoFrameCallback(onFrame);
-    if (inFlight >= MOST_IN_FLIGHT) return void camera.skipped++;
+    if (inFlight >= MAX_IN_FLIGHT) return void camera.skipped++;
     inFlight++;
-    const scale = Math.min(1, LONGEST_SIDE / Math.max(video.videoWidth, video.videoHeight));
+    const scale = Math.min(1, MAX_SIDE / Math.max(video.videoWidth, video.videoHeight));
     const [width, height] = [Math.round(video.videoWidth * scale), Math.round(video.videoHeight * scale)];
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     pen.drawImage(video, 0, 0, width, height);

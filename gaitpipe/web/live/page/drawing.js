@@ -1,9 +1,13 @@
 // The three canvases: the picture with its outlines and names, the mask, and the gait signal.
 
-import { byId, colours, toneOf } from "./dom.js";
+import { byId } from "./dom.js";
 
 const SIGNAL_SECONDS = 5;
 const FONT = getComputedStyle(document.body).fontFamily;
+const style = getComputedStyle(document.documentElement);
+const colours = Object.fromEntries(
+  ["named", "likely", "unknown", "measuring", "quiet", "page"].map((name) => [name, style.getPropertyValue(`--${name}`)]),
+);
 const labelPlaces = new Map();
 
 /** A cleared context that counts in CSS pixels, with the canvas's width and height. */
@@ -27,7 +31,7 @@ export function drawPicture(bitmap, moment) {
   pen.translate((fullWidth - width) / 2, (fullHeight - height) / 2);
   pen.drawImage(bitmap, 0, 0, width, height);
   for (const body of moment.bodies) drawOutline(pen, body, scale);
-  for (const body of moment.bodies) if (body.answered || body.usable) drawLabel(pen, body, scale, width);
+  for (const body of moment.bodies) if (body.label || body.usable) drawLabel(pen, body, scale, width);
   for (const track of labelPlaces.keys()) {
     if (!moment.bodies.some((body) => body.track === track)) labelPlaces.delete(track);
   }
@@ -41,7 +45,7 @@ function drawOutline(pen, body, scale) {
     }
     path.closePath();
   }
-  const colour = body.answered || body.usable ? colours[toneOf(body.answered, body.person)] : colours.quiet;
+  const colour = body.label || body.usable ? colours[body.tone] : colours.quiet;
   Object.assign(pen, { fillStyle: colour, strokeStyle: colour, lineWidth: Math.max(1.5, 1.6 * scale), globalAlpha: 0.2 });
   pen.fill(path, "evenodd");
   pen.globalAlpha = 1;
@@ -56,18 +60,22 @@ function drawLabel(pen, body, scale, pictureWidth) {
   const place = [lastX + ((left + right) / 2 - lastX) * 0.5, lastY + (top - lastY) * 0.2];
   labelPlaces.set(body.track, place);
 
-  const letters = [...(body.answered ? (body.person ?? "unknown") : "• • •")];
-  const text = letters.length > 24 ? `${letters.slice(0, 23).join("")}…` : letters.join("");
+  const letters = [...(body.label ?? "• • •")];
+  const text = letters.length > 40 ? `${letters.slice(0, 32).join("")}…${letters.slice(-6).join("")}` : letters.join("");
+  const guess = body.tone === "likely"; // drawn hollow and in italics, so that nobody takes it for a name
   const size = Math.max(13, pictureWidth / 42);
-  Object.assign(pen, { font: `700 ${size}px ${FONT}`, textAlign: "center", textBaseline: "middle" });
+  Object.assign(pen, { font: `${guess ? "italic" : 700} ${size}px ${FONT}`, textAlign: "center", textBaseline: "middle" });
   const [width, height] = [pen.measureText(text).width + 1.2 * size, 1.6 * size];
   const x = Math.min(Math.max(place[0] * scale, width / 2), pictureWidth - width / 2);
   const y = Math.max(place[1] * scale - height, height / 2 + 4);
-  pen.fillStyle = colours[toneOf(body.answered, body.person)];
+  const [ground, ink] = guess ? [colours.page, colours.likely] : [colours[body.tone], colours.page];
+  Object.assign(pen, { fillStyle: ground, strokeStyle: ink, lineWidth: 1.5 });
+  pen.setLineDash([4, 3]);
   pen.beginPath();
   pen.roundRect(x - width / 2, y - height / 2, width, height, height / 2);
   pen.fill();
-  pen.fillStyle = colours.page;
+  if (guess) pen.stroke();
+  pen.fillStyle = ink;
   pen.fillText(text, x, y + 0.04 * size);
 }
 
@@ -91,7 +99,7 @@ export function drawSignal({ signal, cycles, answer }, now) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const x = (seconds) => (width - 12) * (1 + (seconds - now) / SIGNAL_SECONDS);
   const y = (value) => height / 2 - ((value - (low + high) / 2) / Math.max(high - low, 0.03)) * (height - 34) + 7;
-  const colour = colours[toneOf(answer, answer?.person)];
+  const colour = colours[answer?.tone ?? "measuring"];
 
   Object.assign(pen, { fillStyle: colour, strokeStyle: colour, lineWidth: 2, font: `11px ${FONT}`, textAlign: "center" });
   for (const [start, end] of cycles) {

@@ -4,16 +4,15 @@ import { showRecent, showWalkers } from "./answer.js";
 import { camera, received } from "./camera.js";
 import { byId, setText } from "./dom.js";
 import { decodeMask, drawMask, drawPicture } from "./drawing.js";
+import { showEnrolment } from "./enrolment.js";
+import { showGallery } from "./gallery.js";
 import { connect, send } from "./link.js";
-import { showEnrolment, showGallery } from "./people.js";
+import { showStopped } from "./notices.js";
 import { pictureCame, showSource } from "./source.js";
-
-const NOTICE_MILLISECONDS = 5000;
 
 let playing = false;
 let announced = null;
 let drawn = Promise.resolve();
-let noticeTimer = 0;
 
 async function draw(moment, jpeg) {
   const [picture, mask] = await Promise.all([createImageBitmap(new Blob([jpeg])), decodeMask(moment.mask)]);
@@ -34,6 +33,7 @@ byId("enlarge").onclick = () => (document.fullscreenElement ? document.exitFulls
 
 connect({
   state(state) {
+    showStopped(false);
     playing = state.status.state === "playing";
     if (!playing) showWalkers(null);
     for (const show of [showSource, showRecent, showEnrolment, showGallery]) show(state);
@@ -48,15 +48,11 @@ connect({
       .catch(reportError)
       .then(() => send({ do: "next" }));
   },
-  notice({ text, failed }) {
-    setText("notice", text);
-    byId("notice").dataset.tone = failed ? "unknown" : "named";
-    clearTimeout(noticeTimer);
-    noticeTimer = setTimeout(setText, NOTICE_MILLISECONDS, "notice", "");
-  },
   received,
   closed() {
     playing = false;
+    showStopped(true);
+    showWalkers(null);
     showSource(null);
   },
 });

@@ -2,7 +2,7 @@
 
 import { camera, startCamera, stopCamera } from "./camera.js";
 import { byId, element, fill, setText } from "./dom.js";
-import { send } from "./link.js";
+import { act } from "./link.js";
 
 const BROWSER = "browser";
 const STALLED_MILLISECONDS = 2000;
@@ -16,7 +16,7 @@ camera.onchange = render;
 byId("source").onchange = ({ target }) => choose(target.value);
 byId("offer-browser").onclick = () => choose(BROWSER);
 byId("offer-samples").onclick = () => choose(firstSample().key);
-byId("relearn").onclick = () => send({ do: "relearn" });
+byId("relearn").onclick = () => act({ do: "relearn" });
 
 const firstSample = () => state.choices.find(({ key }) => key.startsWith("sample"));
 
@@ -24,7 +24,7 @@ function choose(value) {
   const [source, deviceId = ""] = value.split("|");
   stopCamera();
   camera.deviceId = deviceId;
-  send({ do: "choose", source });
+  act({ do: "choose", source });
 }
 
 /** `null` means that the link to the program is lost. */
@@ -46,7 +46,7 @@ export function pictureCame() {
 }
 
 function situation() {
-  if (!state) return { label: "Stopped", title: "gaitpipe has stopped", text: "Run “gaitpipe live” again, and open the new address." };
+  if (!state) return { label: "Stopped", title: "gaitpipe has stopped" };
   const { source, state: doing, reason, kind } = state.status;
   if (camera.problem) return { label: "No camera", title: "No camera", text: camera.problem, offers: true };
   if (doing === "lost") return { label: "Reconnecting", title: LOST[kind], text: `${reason}. Trying again.`, offers: true };
@@ -66,7 +66,6 @@ function render() {
   byId("curtain").hidden = !title;
   byId("offers").hidden = !offers;
   byId("relearn").disabled = Boolean(title);
-  byId("source").disabled = !state;
   if (title) for (const id of ["hint", "rate"]) setText(id, "");
   if (!state) return;
 
