@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaitpipe import Gallery, GalleryError, Model, OutputError, Walk
+from gaitpipe.api.export import folder_name
 from gaitpipe.gallery import store as gallery_module
-from gaitpipe.gallery.export import folder_name
 from gaitpipe.gallery.file import address
 from gaitpipe.spreadsheet import read_csv
 

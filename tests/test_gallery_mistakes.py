@@ -1,5 +1,7 @@
 """Enrolment notices mistakes, and they can be mended."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -167,3 +169,15 @@ def test_a_companion_and_another_recording_are_other_passes(gallery):
 def test_enrolling_from_nothing_is_an_error(gallery):
     with pytest.raises(gaitpipe.InputError, match="nothing to enrol zed from"):
         gaitpipe.enroll("zed", [], gallery)
+
+
+def test_an_export_enrols_again_with_the_same_names_and_whole_walks(gallery):
+    gallery.enroll("Sam Jr.", [ADA])
+    gallery.rename("bo", "nul")
+    assert run("gallery", "export", "out").status == run("enroll", "--from", "out", "--gallery", "copy.db").status == 0
+    copy = Gallery("copy.db")
+    assert {name: len(ids) for name, ids in copy.people().items()} == {"Sam Jr.": 1, "ada": 2, "nul": 2}
+    (walk,) = copy.walks("Sam Jr.")
+    assert (walk.source, walk.cycles) == (str(ADA), gallery.walk(5).cycles)
+    assert np.array_equal(copy.walk(walk.id).keyframes.silhouettes, gallery.walk(5).keyframes.silhouettes)
+    assert {path.stat().st_mode & 0o077 for path in Path("out").rglob("*")} == {0}

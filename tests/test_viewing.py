@@ -1,25 +1,36 @@
 """The inspection page, the masks and the annotated video."""
 
-import json
+import html
 import pickle
 import re
+import shlex
+import shutil
+from itertools import combinations
+from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import pytest
+from galleries import run
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from gaitpipe import cli
+import gaitpipe
 from gaitpipe.api.inspect import inspect
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import GaitpipeError, OutputError
-from gaitpipe.pipeline import read_walks
-from gaitpipe.records import Ending, Frame, Match, Picture, Silhouette
-from gaitpipe.rendering.annotate import annotate
+from gaitpipe.flaws import Flaw
+from gaitpipe.pipeline import trace
+from gaitpipe.records import Candidate, Ending, Frame, Match, Picture, Silhouette
+from gaitpipe.rendering import observing
+from gaitpipe.rendering.annotate import MARGIN, PANEL_HEIGHT, Answer, annotate
+from gaitpipe.rendering.drawing import track_colour
+from gaitpipe.rendering.labels import Label, place_labels
 from gaitpipe.rendering.lettering import lettering
 from gaitpipe.rendering.observing import Observer, Sampler
+from gaitpipe.rendering.overlay import GEI_SIZE, OverlayRecorder, read_overlays
 from gaitpipe.rendering.page import render_page
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
@@ -33,115 +44,189 @@ def video(tmp_path_factory):
     return SCENE.write(tmp_path_factory.mktemp("videos") / "<b>歩く & 100%.mp4")
 
 
-def run(capsys, *words):
-    with pytest.raises(SystemExit) as stop:
-        cli.main([*map(str, words), "--json"])
-    return stop.value.code or 0, json.loads(capsys.readouterr().out)
+def visible(folder):
+    return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
 
 
-def test_the_page_is_self_contained_and_shows_every_stage(video, tmp_path, capsys):
-    status, line = run(capsys, "inspect", video, "--output", tmp_path)
-    [page] = tmp_path.iterdir()
-    assert (status, line["status"], line["walks"], line["page"]) == (0, "walk", 1, str(page))
-    html = page.read_text(encoding="utf-8")
-    assert set(re.findall(r'(?:src|href)="([^/]*)', html)) == {"data:image"}
-    assert "&lt;b&gt;歩く &amp; 100%.mp4" in html
-    assert "<b>歩く" not in html
-    for words in (
-        "Background",
-        "Aligned silhouettes",
-        "<polyline",
-        "cycle of 1.",
-        "GEI of the walk",
-        "cut by the side",
-    ):
-        assert words in html
+def test_the_page_is_private_self_contained_and_shows_every_stage(video, tmp_path):
+    ran = run("inspect", video, "--output", tmp_path, "--json")
+    (line,), page = ran.lines, tmp_path / f"{video.name}.html"
+    assert (ran.status, line["status"], line["walks"], line["page"]) == (0, "walk", 1, str(page))
+    assert page.stat().st_mode & 0o077 == 0
+    text = page.read_text(encoding="utf-8")
+    assert set(re.findall(r'(?:src|href)="([^/-]*)', text)) == {"data:image", "#track"}
+    assert "&lt;b&gt;歩く &amp; 100%.mp4" in text
+    assert "<b>歩く" not in text
+    stages = "Background", "Aligned silhouettes", "<polyline", "cycle of 1.", "GEI of the walk", "cut by the side"
+    for words in (*stages, "The walker of track 1", "Good mask"):
+        assert words in text
 
 
-def test_masks_are_full_size_for_every_frame(video, tmp_path):
+def test_the_pages_command_enrols_the_walker_that_it_shows(tmp_path, monkeypatch):
+    clip = Scene((passing(12), passing(14, start=7))).write(tmp_path / "in turn.mp4")
+    settings = changed(DEFAULTS, "input", start_seconds=6.5, region_xywh=(0, 10, 320, 230), working_pixels=400)
+    page = inspect(clip, tmp_path / "seen", settings=settings).page.read_text(encoding="utf-8")
+    (command,) = re.findall('<code class="command">(.*)</code>', page)
+    monkeypatch.chdir(tmp_path / "seen")
+    ran = run(*shlex.split(html.unescape(command))[1:], "--json")
+    (line,) = ran.lines
+    assert line["status"] == "walk" and line["start"] > 7
+    assert f"{line['start']:.1f} to {line['end']:.1f} s" in page
+    assert gaitpipe.load_settings("in turn.mp4.toml").input.working_pixels == 400
+
+
+def test_masks_are_full_size_for_every_frame_and_change_nothing(video, tmp_path):
     settings = changed(DEFAULTS, "input", working_pixels=160, region_xywh=(40, 20, 240, 200))
-    inspect(video, tmp_path, masks=tmp_path / "masks", settings=settings)
+    plain, masks = inspect(video, tmp_path, settings=settings).page.read_bytes(), tmp_path / "masks"
+    assert inspect(video, tmp_path, masks=masks, settings=settings).page.read_bytes() == plain
     truths = [exposure.truth > 0 for exposure in SCENE.exposures()]
-    paths = sorted((tmp_path / "masks").iterdir())
-    assert [path.name for path in paths] == [f"{n:06d}.png" for n in range(len(truths))]
-    middle = len(paths) // 2
-    mask = cv2.imread(str(paths[middle]), cv2.IMREAD_UNCHANGED)
+    assert visible(masks) == [f"{n:06d}.png" for n in range(len(truths))]
+    middle = len(truths) // 2
+    mask = cv2.imread(str(masks / f"{middle:06d}.png"), cv2.IMREAD_UNCHANGED)
     assert set(np.unique(mask)) == {0, 255}
     assert np.sum((mask > 0) & truths[middle]) > 0.7 * np.sum((mask > 0) | truths[middle])
+    inspect(video, tmp_path, masks=masks, settings=changed(settings, "input", end_seconds=0.2))
+    assert len(visible(masks)) == 10
 
 
-def test_the_page_says_why_there_was_no_walk(tmp_path):
-    found = inspect(Scene(seconds=1).write(tmp_path / "empty.mp4"), tmp_path)
-    assert found.walks == 0
+def test_the_page_says_why_there_was_no_walk_and_replaces_no_other_page(tmp_path):
+    ada, bo = (Scene(seconds=seconds).write(tmp_path / str(seconds) / "side.mp4") for seconds in (1, 1.2))
+    *_, found = (inspect(clip, tmp_path / "pages") for clip in (ada, bo, ada))
+    assert (found.walks, found.page.name) == (0, "side.mp4.html")
     assert found.reason in found.page.read_text(encoding="utf-8")
+    assert visible(tmp_path / "pages") == ["side.mp4.html", "side.mp4~2.html"]
 
 
-def test_a_bad_input_is_an_error_line(tmp_path, capsys):
-    status, line = run(capsys, "inspect", tmp_path / "absent.mp4", "--output", tmp_path)
-    assert (status, line["status"], list(tmp_path.iterdir())) == (1, "error", [])
+def test_a_gei_and_arrays_have_pages_too(tmp_path):
+    assert inspect(gaitpipe.from_arrays(Scene(SCENE.walkers).images()), tmp_path).walks == 1
+    found = inspect(Path(__file__).with_name("format1") / "probe.png", tmp_path)
+    assert found.walks == 1 and "The GEI as it was read" in found.page.read_text(encoding="utf-8")
 
 
-def test_inputs_are_never_overwritten_and_trees_are_refused(video, tmp_path):
+def test_a_bad_input_is_an_error_line(tmp_path):
+    (tmp_path / "broken.mp4").write_text("not a video")
+    for name in ("absent.mp4", "broken.mp4"):
+        ran = run("inspect", tmp_path / name, "--output", tmp_path, "--json")
+        assert (ran.status, ran.column("status"), visible(tmp_path)) == (1, ["error"], ["broken.mp4"])
+
+
+def test_a_users_frames_are_never_overwritten_and_trees_are_refused(video, tmp_path):
     for number, image in zip(range(6), SCENE.images(), strict=False):
         cv2.imwrite(str(tmp_path / f"{number:06d}.png"), image)
-    with pytest.raises(OutputError, match="the input itself"):
-        inspect(tmp_path, tmp_path / "page", masks=tmp_path)
-    with pytest.raises(OutputError, match="the input itself"):
-        annotate(Input("", video, "footage"), [], video)
+    before = visible(tmp_path)
+    for source in (tmp_path, video):
+        with pytest.raises(OutputError, match=r"000000\.png is there already"):
+            inspect(source, tmp_path / "page", masks=tmp_path)
+    assert visible(tmp_path) == before
     (tmp_path / "another.mp4").touch()
     with pytest.raises(GaitpipeError, match="several inputs"):
         inspect(tmp_path, tmp_path / "page")
 
 
-def test_what_is_kept_does_not_grow_with_the_recording():
-    def watched(count):
-        seen, mask = Observer(), np.full((16, 16), 255, np.uint8)
-        picture = Picture(mask, None, (16, 16), (0, 0, 16, 16))
-        for n in range(count):
-            tracks = (1, 2 + n // 50)
-            bodies = tuple(Silhouette((0, 0, 16, 16), mask, None, track, mask.copy(), n % 7 / 7) for track in tracks)
-            endings = (Ending(1, 0, n / 25, "too short"),)
-            seen(Frame(n, n / 25, picture, silhouettes=bodies, tracks=tracks, endings=endings))
-        return seen
+def crowd(frames, flaw=None):
+    seen, mask = Observer(), np.full((16, 16), 255, np.uint8)
+    picture = Picture(mask, None, (16, 16), (0, 0, 16, 16))
+    for n in range(frames):
+        tracks = (1, 2 + n // 50)
+        bodies = tuple(Silhouette((0, 0, 16, 16), mask, flaw, track, mask.copy(), n % 7 / 7) for track in tracks)
+        seen(Frame(n, n / 25, picture, silhouettes=bodies, tracks=tracks, endings=(Ending(1, 0, n / 25, "too short"),)))
+    return seen
 
-    short, long = watched(2000), watched(20000)
+
+def test_every_track_is_shown_and_frames_are_counted_once():
+    page = render_page("crowd", crowd(2500, Flaw.HIDDEN), None, str).decode()
+    assert page.count("<details") == 51
+    assert '<td>partly hidden<td class="number">2,500<' in page
+
+
+def test_what_is_kept_does_not_grow_with_the_recording(monkeypatch):
+    monkeypatch.setattr(observing, "MAX_TRACKS", 24)
+    short, long = crowd(2000), crowd(12000)
     assert len(pickle.dumps(long)) < 1.1 * len(pickle.dumps(short))
-    assert "of 401 tracks are shown" in render_page("long", long, None)
+    assert b"of 241 tracks are shown" in render_page("long", long, None, str)
 
 
 @given(st.integers(0, 3000), st.integers(1, 20))
-def test_a_sampler_spreads_its_items(count, least):
-    sampler = Sampler(least)
+def test_a_sampler_spreads_its_items(count, size):
+    sampler = Sampler(size)
     for n in range(count):
-        sampler.add(n)
+        sampler.offer(lambda n=n: n)
     chosen = sampler.spread()
-    assert len(set(chosen)) == min(count, least)
-    assert np.diff([0, *chosen, count]).max() <= 2 * count / least + 1
+    assert len(set(chosen)) == min(count, size)
+    assert np.diff([0, *chosen, count]).max() <= 2 * count / size + 1
 
 
-def test_the_annotated_video_shows_the_name_and_the_gei(video, tmp_path):
-    source = Input("", video, "footage")
-    [walk] = read_walks(source)
+def test_tracks_that_can_be_in_view_together_differ_in_colour():
+    for one, other in combinations(range(1, 80), 2):
+        apart = np.abs(np.subtract(track_colour(one), track_colour(other))).max()
+        assert apart >= (30 if other - one <= 12 else 1)
 
-    def middle_frame(person):
-        with av.open(annotate(source, [Match(walk, person, 0.1, 0.2, ())], tmp_path / "a.mp4")) as container:
-            assert (container.streams[0].codec_context.codec.name, container.streams[0].codec_context.pix_fmt) == (
-                "h264",
-                "yuv420p",
-            )
+
+@given(st.lists(st.tuples(st.integers(-20, 640), st.integers(-20, 360), st.integers(10, 200)), max_size=12))
+def test_no_label_covers_another_or_leaves_the_picture(walkers):
+    labels = [Label(np.zeros((19, width, 3)), (x, y, x + 30, y + 90), (0, 0, 0)) for x, y, width in walkers]
+    covered = np.zeros((360, 640), int)
+    for left, top, right, bottom in place_labels(labels, 640, 360):
+        covered[top:bottom, left:right] += 1
+    assert np.count_nonzero(covered) == 19 * sum(width for *_, width in walkers)
+
+
+def test_the_annotated_video_tells_a_name_from_a_guess_and_shows_the_gei(video, tmp_path):
+    source, recorder, walks = Input("", video, "footage"), OverlayRecorder(tmp_path / "overlays"), []
+    for frame in trace(source):
+        recorder(frame)
+        walks += frame.walks
+    (walk,) = walks
+    named = Match(walk, "Ольга", 0.1, 0.2, (Candidate("Ольга", 0.1, 1, 0.82),))
+
+    def late_frame(*matches):
+        path = annotate(source, read_overlays(recorder.path), map(Answer.of, matches), tmp_path / "a.mp4")
+        with av.open(path) as container:
+            codec = container.streams[0].codec_context
+            assert (codec.codec.name, codec.pix_fmt) == ("h264", "yuv420p")
             assert container.duration / av.time_base == pytest.approx(SCENE.duration, abs=0.5)
-            return next(f for f in container.decode() if f.time > walk.end - 0.5).to_ndarray(format="gray").astype(int)
+            return next(f for f in container.decode() if f.time > walk.end - 0.5).to_ndarray(format="bgr24").astype(int)
 
-    named, unknown = middle_frame("Ольга"), middle_frame(None)
-    rows, _ = np.nonzero(np.abs(named - unknown)[:480] > 60)
-    assert 0 < np.ptp(np.quantile(rows, (0.05, 0.95))) < 30
-    assert np.abs(named[488:616, 8:96] - walk.gei).mean() < 8
+    numbered = late_frame()
+
+    def label(match):
+        """Its width, and the share of it that has the track's colour."""
+        image = late_frame(match)
+        rows, columns = np.nonzero(np.abs(image - numbered).max(axis=2) > 60)
+        (top, bottom), (left, right) = (np.quantile(side, (0.03, 0.97)).astype(int) for side in (rows, columns))
+        assert 0 < bottom - top < 30
+        return right - left, np.mean(np.abs(image[top:bottom, left:right] - track_colour(1)).max(axis=2) < 70)
+
+    (name_width, name_colour), (guess_width, guess_colour) = label(named), label(replace(named, person=None))
+    assert guess_width > 1.5 * name_width
+    assert guess_colour < 0.25 < 0.4 < name_colour
+    shown = numbered[MARGIN - PANEL_HEIGHT : -MARGIN, MARGIN : MARGIN + GEI_SIZE[0], 1]
+    assert np.abs(shown - cv2.resize(walk.gei, GEI_SIZE))[24:].mean() < 8
     data = (tmp_path / "a.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
 
 
+def test_an_annotated_video_replaces_only_its_own_earlier_copy(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    samples = gaitpipe.sample_folder() / "identify"
+    gaitpipe.enroll("ada", samples / "ada-side.mp4", "gallery.db")
+    for clip in ("ada-side.mp4", "ada-side.mp4", "stranger-side.mp4"):
+        ran = run("identify", shutil.copy(samples / clip, "00001.mp4"), "--annotate", "seen")
+    assert ran.status == 0 and "its video is seen/00001.mp4.annotated~2.mp4" in ran.err
+    assert visible(tmp_path / "seen") == ["00001.mp4.annotated.mp4", "00001.mp4.annotated~2.mp4"]
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "seen").iterdir()} == {0o600}
+
+
 @pytest.mark.parametrize(
-    "names", [("Ελένη", "Αλέξη"), ("张伟", "王芳"), ("محمد", "مريم"), ("$a^$", "$b_$"), ("\ud800", "\x01")]
+    "names",
+    [
+        ("Ελένη", "Αλέξη"),
+        ("张伟", "王芳"),
+        ("محمد", "مريم"),
+        ("$é^$", "$é_$"),
+        ("\ud800", "\x01"),
+        ("a" * 99 + "(82%)", "a" * 99 + "(52%)"),
+    ],
 )
 def test_names_in_any_script_can_be_told_apart(names):
     one, other = (lettering(name, 16) for name in names)

@@ -7,8 +7,10 @@ from msgspec import Struct
 
 from gaitpipe.api.enroll import enroll_from
 from gaitpipe.api.identify import identify
-from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.api.reading import SettingsLike, as_path, as_settings
+from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import InputError
+from gaitpipe.files import OutputFile
 from gaitpipe.gallery.store import Gallery, Location
 from gaitpipe.pipeline import trace
 from gaitpipe.progress import Notify, Progress, no_progress
@@ -28,21 +30,25 @@ class Demo(Struct, frozen=True, eq=False):
 def demo(
     output: Location = "gaitpipe-demo",
     *,
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     progress: Progress = no_progress,
 ) -> Demo:
     """Enrol the sample people in a passing gallery, identify their other clips, and draw `output`/stages.png."""
     from gaitpipe.rendering.stages_picture import draw_stages
 
+    settings = as_settings(settings)
     truth = {str(clip.path): clip.person for clip in sample_clips() if not clip.enrolled}
+    picture = OutputFile(Path(as_path(output, "output"), "stages.png"), "picture", ())
     with tempfile.TemporaryDirectory() as scratch:
         gallery = Gallery(Path(scratch, "gallery.db"))
         enroll_from(sample_folder() / "enroll", gallery, settings=settings, on_notice=on_notice, progress=progress)
         matches = list(identify(truth, gallery, settings=settings, on_notice=on_notice, progress=progress))
         if not matches:
             raise InputError("with these settings no walk is found in the sample videos")
-        shown, picture = matches[0], Path(output, "stages.png")
+        shown = matches[0]
         frames = trace(Input(str(shown.source), Path(str(shown.source)), "footage"), settings)
         draw_stages(list(frames), shown, [gallery.gei(nearest.walk_id) for nearest in shown.candidates], picture)
-        return Demo(tuple(gallery.people()), tuple((match, truth[str(match.source)]) for match in matches), picture)
+        return Demo(
+            tuple(gallery.people()), tuple((match, truth[str(match.source)]) for match in matches), picture.path
+        )

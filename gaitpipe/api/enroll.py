@@ -1,8 +1,17 @@
 """Enrolling people from recordings."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from gaitpipe.api.reading import Found, found_in, one_persons, people_in, walks_by_input
+from gaitpipe.api.reading import (
+    Found,
+    Inputs,
+    SettingsLike,
+    as_settings,
+    found_in,
+    one_persons,
+    people_in,
+    walks_by_input,
+)
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.datasets.inputs import identities
 from gaitpipe.errors import GalleryError, InputError
@@ -20,11 +29,11 @@ OnWalk = Callable[[str, EnrolledWalk, bool], object]
 
 def enroll(
     name: str,
-    inputs: Location | Iterable[Location],
+    inputs: Inputs,
     gallery: Gallery | Location,
     *,
     track: int | Collection[int] = (),
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     on_walk: OnWalk | None = None,
     progress: Progress = no_progress,
@@ -34,6 +43,7 @@ def enroll(
     An input that shows two people is refused, unless `track` picks one. Without `on_notice`, inputs that gave
     nothing raise `InputError` after the others have been enrolled.
     """
+    settings = as_settings(settings)
     name, items = checked_name(name), found_in(inputs, settings)
     if not items:
         raise InputError(f"there is nothing to enrol {name} from; give at least one video, folder or GEI")
@@ -46,12 +56,13 @@ def enroll_from(
     folder: Location,
     gallery: Gallery | Location,
     *,
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     on_walk: OnWalk | None = None,
     progress: Progress = no_progress,
 ) -> list[EnrolledWalk]:
     """Enrol everyone in FOLDER/<person>/, as `enroll` does one person, and all in one transaction."""
+    settings = as_settings(settings)
     names, items = people_in(folder, settings)
     with noticed(on_notice, "error", "no_walk") as notify:
         return _enrol(names, items, gallery, set(), settings, notify, on_walk, progress)
@@ -97,9 +108,8 @@ def _enrol(
 def _mistakes(gallery: Gallery, new: Mapping[int, EnrolledWalk]) -> Iterator[Notice]:
     """A warning for each new walk that is plainly someone else's, or plainly unlike its person's others."""
     found = list(doubts(gallery.matcher(), new)) if new else []
-    others = {
-        walk.id: walk for name in {d.looks_like or new[d.walk_id].person for d in found} for walk in gallery.walks(name)
-    }
+    names = {doubt.looks_like or new[doubt.walk_id].person for doubt in found}
+    others = {walk.id: walk for name in names for walk in gallery.walks(name)}
 
     def mend(*words: object) -> str:
         elsewhere = () if gallery.path == DEFAULT_PATH else ("--gallery", gallery.path)

@@ -1,5 +1,7 @@
 """The public `Gallery`: the stored people, and the calls on them that read or write other files."""
 
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from gaitpipe.gallery import store
@@ -18,3 +20,10 @@ class Gallery(store.Gallery):
         from gaitpipe.api.enroll import enroll
 
         return enroll(name, inputs, self, **options)
+
+    def export(self, folder: store.Location) -> int:
+        """Write every walk in FOLDER/<person>/, as a GEI image and a record, and return how many there are."""
+        from gaitpipe.api.export import export
+
+        with closing(self.every_walk()) as walks:
+            return export(walks, Path(folder))

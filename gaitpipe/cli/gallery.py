@@ -10,7 +10,7 @@ from gaitpipe.cli.output import Output, counted, progress
 from gaitpipe.progress import Notice
 
 if TYPE_CHECKING:
-    from gaitpipe.gallery.store import Gallery
+    from gaitpipe.api.gallery import Gallery
 
 BUILTIN = "builtin"
 
@@ -18,7 +18,7 @@ command = typer.Typer(help="List, correct, remove or export the enrolled, or cha
 
 
 def opened(path: Path) -> "Gallery":
-    from gaitpipe.gallery.store import Gallery
+    from gaitpipe.api.gallery import Gallery
 
     gallery = Gallery(path)
     gallery.must_exist()
@@ -115,7 +115,7 @@ def export(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
     gallery: GalleryFile = DEFAULT_GALLERY,
 ) -> None:
-    """Write every GEI as FOLDER/<person>/walk<id>.png."""
+    """Write every walk as FOLDER/<person>/walk<id>.png, in a folder that every command can read."""
     count = opened(gallery).export(folder)
     record = {"status": "exported", "folder": str(folder), "walks": count}
     output.line(record, f"Wrote {counted(count, 'GEI')} and walks.csv to {folder}.")

@@ -1,4 +1,4 @@
-"""gaitpipe inspect"""
+"""`gaitpipe inspect`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -25,8 +25,7 @@ def command(
     from gaitpipe.api.inspect import inspect
 
     try:
-        with progress(None, "frames") as advance:
-            found = inspect(source, folder, masks=masks, settings=settings, on_frame=lambda frame: advance())
+        found = inspect(source, folder, masks=masks, settings=settings, progress=progress)
     except InputError as error:
         output.nothing(source, str(error), failed=True)
         return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -52,7 +52,7 @@ MAX_WALKS = 1_000_000
 
 
 class Gallery:
-    """One SQLite file of enrolled people, which is made by the first enrolment.
+    """One SQLite file of enrolled people, which is made by the first enrolment. `gaitpipe.Gallery` extends it.
 
     Each call is one transaction, so threads and processes can share a gallery and there is nothing to close.
     A `model` is used in place of the gallery's own, and replaces it at the next enrolment. A gallery that was
@@ -118,6 +118,13 @@ class Gallery:
     def gei(self, walk_id: int) -> Image:
         return self.walk(walk_id).gei.copy()
 
+    def every_walk(self) -> Generator[tuple[EnrolledWalk, str | None, Walk], None, None]:
+        """Each walk's row, its recording's identity and the walk, by name and id, from one view of the gallery."""
+        with reading(self.path) as database:
+            recordings = dict(database.execute("SELECT id, recording FROM walks"))
+            for row in select_walks(database, "ORDER BY name, w.id"):
+                yield row, recordings[row.id], stored_walk(database, row.id)
+
     def find(self, entries: Iterable[Entry]) -> list[EnrolledWalk | None]:
         """For each entry, the walk that `store` would take it for, if it is enrolled already."""
         with reading(self.path) as database:
@@ -139,11 +146,6 @@ class Gallery:
             with reading(self.path) as database:
                 self._matcher = _revision(database), read_matcher(database, self._model(database), advance)
             return self._matcher[1]
-
-    def enroll(self, name, *inputs, **options):  # type: ignore[no-untyped-def]
-        from gaitpipe.api.enroll import enroll
-
-        return enroll(name, inputs, self, **options)
 
     def add(self, name: str, walks: Iterable[Walk], source: str | None = None) -> list[int]:
         """Enrol walks that are already found, all or none, and return their ids."""
@@ -270,15 +272,6 @@ class Gallery:
             clear_embeddings(database)  # which also mends a damaged cache
             cache_embeddings(database, chosen or Model.builtin(), 0, advance)
         self._given = None
-
-    def export(self, folder: Location) -> int:
-        """Write every GEI as FOLDER/<person>/walk<id>.png, with a table of them, and return how many there are."""
-        from gaitpipe.gallery.export import export
-
-        with reading(self.path) as database:
-            walks = select_walks(database, "ORDER BY name, w.id")
-            export(((walk, stored_walk(database, walk.id).gei) for walk in walks), Path(folder))
-        return len(walks)
 
     def must_exist(self) -> None:
         """Refuse a path at which nobody was ever enrolled, since that is likelier a slip than an empty gallery."""

@@ -1,109 +1,153 @@
-"""A copy of a recording with each walker's outline, name and growing GEI."""
+"""A copy of a recording with each walker's outline, number, name and growing GEI."""
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.errors import OutputError
-from gaitpipe.pipeline import trace
-from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Frame, Image, Match
-from gaitpipe.rendering.drawing import GREY, draw_label, draw_outline, track_colour
+from gaitpipe.records import Frame, Image, Match, Picture
+from gaitpipe.rendering.drawing import GREY, Outline, track_colour
 from gaitpipe.rendering.encoding import video_writer
-from gaitpipe.rendering.energies import Energies
-from gaitpipe.rendering.lettering import lettering
+from gaitpipe.rendering.labels import Label, draw_labels, tab
+from gaitpipe.rendering.overlay import GEI_SIZE, Overlay
 from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.pictures import to_bgr
+from gaitpipe.sources.skipping import MAX_JUMP_SECONDS
 
-_LEAST_SIDE = 640  # smaller footage is enlarged, so that the lettering is legible
-_FONT_PIXELS = 16
-_GAP = 8
-_PANEL_HEIGHT = GEI_HEIGHT + 2 * _FONT_PIXELS + 2 * _GAP
-_NAME_REACH_SECONDS = 2.0  # before and after a walk, in which its track carries the name
+MIN_SIDE = 480  # smaller footage is enlarged, so that the lettering is legible
+MARGIN = 4
+PANEL_HEIGHT = GEI_SIZE[1] + 2 * MARGIN
+NAME_REACH_SECONDS = 2.0  # before and after a walker was seen walking, in which their track carries the answer
+LEAD_SECONDS = 0.7  # before someone comes, from which every frame is shown
+BUSY_GAP_SECONDS = 0.034  # footage of up to 30 frames a second keeps them all
+EMPTY_GAP_SECONDS = 0.21
+
+
+class Answer(NamedTuple):
+    """What a match says, and of whom. It is small, as a long recording has many."""
+
+    track: int | None
+    start: float
+    end: float
+    label: str
+    named: bool
+
+    @classmethod
+    def of(cls, match: Match) -> "Answer":
+        walk = match.walk
+        return cls(walk.track, *(walk.seen or (walk.start or 0, walk.end or 0)), match.label, match.person is not None)
 
 
 def annotate(
     source: Input,
-    matches: Iterable[Match],
+    overlays: Iterable[Overlay],
+    answers: Iterable[Answer],
     target: Path,
     settings: Settings = DEFAULTS,
     on_frame: Callable[[Frame], object] | None = None,
 ) -> Path:
-    """Write `target` (.mp4), given the `matches` that were found in `source` with the same settings.
+    """Write `target` (.mp4), given the overlays and answers that `source` gave with the same settings.
 
     This is a second pass, so a walker carries their final name from the first step, never an early guess.
     """
-    if target.exists() and source.path.exists() and target.samefile(source.path):
-        raise OutputError(f"cannot write {target}: it is the input itself; choose another folder")
-    by_track: dict[int | None, list[Match]] = defaultdict(list)
-    for match in matches:
-        by_track[match.walk.track].append(match)
-    energies = Energies()
-    with closing(_filled_in(source, settings)) as frames, video_writer(target) as write:
-        size = None
+    by_track: dict[int | None, list[Answer]] = defaultdict(list)
+    for answer in answers:
+        by_track[answer.track].append(answer)
+    playhead, canvas = _Playhead(iter(overlays)), None
+    with (
+        closing(read_frames(source, settings, playhead)) as frames,
+        video_writer(target, crf=27, preset="ultrafast") as write,
+    ):
         for frame in frames:
             if on_frame:
                 on_frame(frame)
-            height, width = frame.picture.luma.shape
-            zoom = max(_LEAST_SIDE / max(width, height), 1)
-            size = size or (max(round(width * zoom), GEI_WIDTH + 2 * _GAP), round(height * zoom))
-            energies.update(frame)
-            names = {track: _name(by_track.get(track, ()), frame.seconds) for track in frame.tracks}
-            write(np.vstack([_scene(frame, size, names), _panel(energies.geis, size[0], names)]), frame.seconds)
+            playhead.move_to(frame.seconds)
+            canvas = canvas or _Canvas(frame.picture)
+            canvas.draw_scene(frame, playhead, by_track)
+            canvas.draw_panel(playhead.geis)
+            write(canvas.image, frame.seconds)
     return target
 
 
-def _filled_in(source: Input, settings: Settings) -> Generator[Frame, None, None]:
-    """The chain's records, and between them the frames that it skipped, with the outlines last seen."""
-    with closing(trace(source, settings)) as records, closing(read_frames(source, settings)) as frames:
-        last, coming = None, next(records, None)
-        for frame in frames:
-            if last and (coming is None or coming.closing or coming.seconds > frame.seconds):
-                yield replace(frame, silhouettes=last.silhouettes, tracks=last.tracks, hint=last.hint)
-            while coming and not coming.closing and coming.seconds <= frame.seconds:
-                yield coming
-                last, coming = coming, next(records, None)
+class _Playhead:
+    """The overlays on either side of a time. It is also the video's `Demand`: an empty scene needs few frames."""
+
+    def __init__(self, overlays: Iterator[Overlay]) -> None:
+        self._overlays = overlays
+        self.last, self._coming = Overlay(-math.inf), self._next()
+        self.geis: Mapping[int, Image] = {}
+        self.gap_seconds, self.empty = 0.0, False
+
+    def move_to(self, seconds: float) -> None:
+        while self._coming.seconds <= seconds:
+            self.last, self._coming = self._coming, self._next()
+            self.geis = self.geis if self.last.geis is None else self.last.geis
+        quiet = self._coming.seconds - seconds - LEAD_SECONDS if self.last.is_empty else 0
+        self.gap_seconds = EMPTY_GAP_SECONDS if quiet > 0 else BUSY_GAP_SECONDS
+        self.empty = quiet > MAX_JUMP_SECONDS
+
+    def shift(self, outline: Outline, seconds: float) -> tuple[float, float]:
+        """How far a walker has come since their last outline, in a frame that the stages left out."""
+        later = next((other for other in self._coming.outlines if other.track == outline.track), outline)
+        share = (seconds - self.last.seconds) / (self._coming.seconds - self.last.seconds)
+        left, top, right, bottom = (share * (new - old) for old, new in zip(outline.xyxy, later.xyxy, strict=True))
+        return (left + right) / 2, (top + bottom) / 2
+
+    def shows_nobody_new(self, before: Picture, after: Picture) -> bool:
+        return True
+
+    def _next(self) -> Overlay:
+        return next(self._overlays, Overlay(math.inf))
 
 
-def _name(matches: Sequence[Match], seconds: float) -> str | None:
-    """The answer for a track's walk at this time, if it has one."""
+class _Canvas:
+    """The footage above, and a panel of GEIs below."""
 
-    def away(match: Match) -> float:
-        return max((match.walk.start or 0) - seconds, seconds - (match.walk.end or 0))
+    def __init__(self, first: Picture) -> None:
+        height, width = first.luma.shape
+        zoom = max(MIN_SIDE / max(width, height), 1)
+        self._size = max(round(width * zoom), 2 * GEI_SIZE[0]) & ~1, max(round(height * zoom) & ~1, 2)
+        self.image = np.zeros((self._size[1] + PANEL_HEIGHT, self._size[0], 3), np.uint8)
+        self._geis: Mapping[int, Image] | None = None
 
-    nearest = min(matches, key=away, default=None)
-    return None if nearest is None or away(nearest) > _NAME_REACH_SECONDS else nearest.person or "unknown"
+    def draw_scene(self, frame: Frame, playhead: _Playhead, answers: Mapping[int | None, Sequence[Answer]]) -> None:
+        scene = self.image[:-PANEL_HEIGHT]
+        cv2.resize(to_bgr(frame.picture), self._size, scene)
+        scale, labels = len(scene) / len(frame.picture.luma), []
+        if hint := playhead.last.hint:
+            labels.append(Label(tab(hint, GREY, solid=False), (0, len(scene), 0, len(scene)), GREY))
+        for outline in sorted(playhead.last.outlines, key=lambda outline: outline.track or 0):
+            outline.draw(scene, scale, shift := playhead.shift(outline, frame.seconds))
+            answer, colour = _answer_at(answers.get(outline.track, ()), frame.seconds), track_colour(outline.track)
+            text = f"#{outline.track} {answer.label}" if answer else f"#{outline.track}"
+            labels.append(
+                Label(tab(text, colour, solid=bool(answer and answer.named)), outline.box(scale, shift), colour)
+            )
+        draw_labels(scene, labels)
+
+    def draw_panel(self, geis: Mapping[int, Image]) -> None:
+        """As many as fit side by side."""
+        if geis is self._geis:
+            return
+        self._geis, panel = geis, self.image[-PANEL_HEIGHT:]
+        panel[:] = 28
+        width = GEI_SIZE[0]
+        for track, left in zip(sorted(geis), range(MARGIN, self._size[0] - width, width + MARGIN), strict=False):
+            cell = panel[MARGIN:-MARGIN, left : left + width]
+            cell[:] = geis[track][..., None]
+            number = tab(str(track), track_colour(track), solid=False)[:, :width]
+            cell[: len(number), : number.shape[1]] = number
 
 
-def _scene(frame: Frame, size: tuple[int, int], names: dict[int, str | None]) -> Image:
-    image = cv2.resize(to_bgr(frame.picture), size)
-    scale = size[1] / len(frame.picture.luma)
-    for body in frame.silhouettes:
-        if body.track is not None:
-            draw_outline(image, body, scale)
-    for body in frame.silhouettes:
-        if body.track is not None and (name := names.get(body.track)):
-            left, top, right, _ = body.xyxy
-            ink = lettering(name, _FONT_PIXELS)
-            draw_label(image, ink, (left + right) / 2 * scale, top * scale - _GAP, track_colour(body.track))
-    if frame.hint:
-        draw_label(image, lettering(frame.hint, _FONT_PIXELS), 0, size[1], GREY)
-    return image
+def _answer_at(answers: Sequence[Answer], seconds: float) -> Answer | None:
+    def away(answer: Answer) -> float:
+        return max(answer.start - seconds, seconds - answer.end)
 
-
-def _panel(geis: dict[int, Image], width: int, names: dict[int, str | None]) -> Image:
-    """The GEIs of the walkers, named ones first, as many as fit side by side."""
-    panel = np.full((_PANEL_HEIGHT, width, 3), 28, np.uint8)
-    tracks = sorted(geis, key=lambda track: (not names.get(track), track))
-    for track, left in zip(tracks, range(_GAP, width - GEI_WIDTH, GEI_WIDTH + _GAP), strict=False):
-        cell = panel[_GAP:-_GAP, left : left + GEI_WIDTH]
-        cell[:GEI_HEIGHT] = geis[track][..., None]
-        draw_label(
-            cell, lettering(names.get(track) or f"track {track}", 14), GEI_WIDTH / 2, len(cell), track_colour(track)
-        )
-    return panel
+    nearest = min(answers, key=away, default=None)
+    return nearest if nearest and away(nearest) <= NAME_REACH_SECONDS else None

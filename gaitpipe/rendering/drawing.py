@@ -1,19 +1,35 @@
 """Outlines and masks drawn on a frame."""
 
+import colorsys
+import math
+from collections.abc import Sequence
+from typing import Self
+
 import cv2
 import numpy as np
+from msgspec import Struct
 
-from gaitpipe.records import Frame, Image, Silhouette
+from gaitpipe.records import Box, Frame, Image, Picture, Silhouette
+from gaitpipe.sources.pictures import to_bgr
 
 Colour = tuple[int, int, int]
 """Blue, green and red."""
 
 GREY: Colour = (170, 170, 170)
-_TRACK_COLOURS = ((0, 159, 230), (233, 180, 86), (115, 190, 0), (167, 121, 204), (66, 228, 240), (60, 110, 240))
+THUMBNAIL_SIDE = 440
+PORTRAIT_SIZE = 120, 160
+_HUE_STEP = 0.382  # the golden angle, in turns: tracks that are in view together get hues far apart
+_TONES = ((0.85, 1.0), (0.45, 1.0), (0.9, 0.85))  # saturation and value
 
 
 def track_colour(track: int | None) -> Colour:
-    return GREY if track is None else _TRACK_COLOURS[(track - 1) % len(_TRACK_COLOURS)]
+    """Light enough for black lettering."""
+    if track is None:
+        return GREY
+    saturation, value = _TONES[(track - 1) % len(_TONES)]
+    hue = (0.11 + _HUE_STEP * (track - 1)) % 1
+    red, green, blue = colorsys.hsv_to_rgb(hue, min(saturation, 0.55) if 0.58 < hue < 0.8 else saturation, value)
+    return round(255 * blue), round(255 * green), round(255 * red)
 
 
 def foreground(frame: Frame) -> Image:
@@ -35,18 +51,47 @@ def full_size_foreground(frame: Frame) -> Image:
     return full
 
 
-def draw_outline(image: Image, silhouette: Silhouette, scale: float = 1.0) -> None:
-    """Outline a body in its track's colour, or in grey if it is left out. The image is `scale` times working size."""
-    contours, _ = cv2.findContours(silhouette.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=silhouette.xyxy[:2])
-    outlines = [np.rint(((contour + 0.5) * scale - 0.5) * 16).astype(np.int32) for contour in contours]
-    colour = GREY if silhouette.flaw else track_colour(silhouette.track)
-    cv2.polylines(image, outlines, True, colour, max(round(max(image.shape) / 280), 1), cv2.LINE_AA, 4)
+class Outline(Struct, frozen=True):
+    """The edge of one silhouette, in the pixels of the working picture."""
+
+    track: int | None
+    left_out: bool
+    xyxy: Box
+    contours: Sequence[Image]
+
+    @classmethod
+    def of(cls, body: Silhouette) -> Self:
+        contours, _ = cv2.findContours(body.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=body.xyxy[:2])
+        return cls(body.track, bool(body.flaw), body.xyxy, contours)
+
+    def draw(self, image: Image, scale: float, shift_xy: tuple[float, float] = (0, 0)) -> None:
+        """In its track's colour, or in grey if it is left out. It is shifted first, and then scaled."""
+        points = [(((contour + 0.5 + shift_xy) * scale - 0.5) * 16).astype(np.int32) for contour in self.contours]
+        colour = GREY if self.left_out else track_colour(self.track)
+        thickness = 2 if (self.xyxy[3] - self.xyxy[1]) * scale > 140 else 1
+        cv2.polylines(image, points, True, colour, thickness, cv2.LINE_AA if thickness == 1 else cv2.LINE_8, 4)
+
+    def box(self, scale: float, shift_xy: tuple[float, float] = (0, 0)) -> Box:
+        left, top, right, bottom = (
+            round((side + shift) * scale) for side, shift in zip(self.xyxy, 2 * shift_xy, strict=True)
+        )
+        return left, top, right, bottom
 
 
-def draw_label(image: Image, ink: Image, middle: float, bottom: float, colour: Colour) -> None:
-    """Put lettering in black on a coloured tab that stands on a point, moved as needed to stay in the image."""
-    ink = ink[: image.shape[0], : image.shape[1]]
-    height, width = ink.shape
-    left = int(np.clip(middle - width / 2, 0, image.shape[1] - width))
-    top = int(np.clip(bottom - height, 0, image.shape[0] - height))
-    image[top : top + height, left : left + width] = (1 - ink[..., None] / 255) * colour
+def thumbnail(image: Image) -> Image:
+    scale = THUMBNAIL_SIDE / max(image.shape)
+    size = max(round(image.shape[1] * scale), 1), max(round(len(image) * scale), 1)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+def portrait(picture: Picture, body: Silhouette) -> Image:
+    """The body in colour and outlined, with a little of what is around it."""
+    (left, top, right, bottom), (width, height) = body.xyxy, PORTRAIT_SIZE
+    across, down = (
+        math.ceil(1.2 * side * max((right - left) / width, (bottom - top) / height)) for side in PORTRAIT_SIZE
+    )
+    x, y = (left + right - across) // 2, (top + bottom - down) // 2
+    part = cv2.warpAffine(to_bgr(picture), np.array([[1.0, 0, -x], [0, 1, -y]]), (across, down))
+    image = cv2.resize(part, PORTRAIT_SIZE, interpolation=cv2.INTER_AREA if down > height else cv2.INTER_CUBIC)
+    Outline.of(body).draw(image, height / down, (-x, -y))
+    return image
