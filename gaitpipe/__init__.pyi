@@ -1,6 +1,7 @@
 """The public names, which `__init__.py` imports on first use."""
 
 from .api.demo import demo as demo
+from .api.download import download as download
 from .api.embed import Embedding as Embedding
 from .api.embed import embed as embed
 from .api.enroll import enroll as enroll
@@ -50,6 +51,7 @@ from .stages.cycles.detection import detect_cycles as detect_cycles
 from .stages.energy import average as average
 from .stages.segmentation import Segmenter as Segmenter
 from .stages.segmentation.background import subtract_background as subtract_background
+from .stages.segmentation.person.segmenter import find_people as find_people
 from .stages.silhouettes import extract_silhouettes as extract_silhouettes
 from .stages.tracking.association import track as track
 from .stages.tracking.repair import repair_masks as repair_masks
