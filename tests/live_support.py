@@ -1,4 +1,4 @@
-"""What the live tests share. Waits end on a condition, and their limit only keeps a failure from hanging."""
+"""What the tests of the pages share. Waits end on a condition, and their limit only keeps a failure from hanging."""
 
 import os
 import shutil
@@ -9,13 +9,16 @@ from functools import cache
 
 import pytest
 
+from gaitpipe.api.review import read_session
 from gaitpipe.config import DEFAULTS
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.pipeline import process
+from gaitpipe.progress import no_progress
 from gaitpipe.simulation.samples import sample_folder
 from gaitpipe.sources.video import read_video
 from gaitpipe.web.live.routes import live_page
 from gaitpipe.web.live.session import Session
+from gaitpipe.web.review.routes import review_page
 from gaitpipe.web.server import PageServer
 
 PATIENCE_SECONDS = 90
@@ -62,3 +65,9 @@ def gallery_of(folder, **clips):
     for name, path in clips.items():
         gallery.add(name, [walk_in(path)])
     return gallery
+
+
+def reviewing(inputs, folder):
+    """The review page's server, with the gallery in `folder`."""
+    session = read_session(inputs, Gallery(folder / "gallery.db"), DEFAULTS, lambda notice: None, no_progress)
+    return PageServer(review_page(session))

@@ -1,0 +1,1 @@
+"""The page that names, merges and corrects groups of recorded walks."""
