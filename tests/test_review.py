@@ -210,7 +210,8 @@ def test_questions_come_by_use_and_never_again_once_answered(tmp_path, monkeypat
     monkeypatch.setattr(Grouper, "links", lambda self, parts: [(0, 2, 0.99)])
     Gallery(tmp_path / "gallery.db").add("ada", [walk_of(1, 20)])
     session = opened(tmp_path)
-    assert asked() == [*((f"found:{n}", "person:ada") for n in (1, 3, 2, 4)), ("found:3", "found:1")]
+    first, third, second, fourth = ((f"found:{number}", "person:ada") for number in (1, 3, 2, 4))
+    assert asked() == [first, third, ("found:3", "found:1"), second, fourth]
     guesses = [group["guess"] for group in state_message(session)["groups"]]
     assert guesses == [{"name": "ada", "probability": 0.6}, None, {"name": "ada", "probability": 0.9}, None]
     do(session, Deny, group="found:3", other="found:1")
@@ -220,6 +221,13 @@ def test_questions_come_by_use_and_never_again_once_answered(tmp_path, monkeypat
     do(session, Undo)
     do(session, Move, groups=("found:4",), into="person:ada")  # who was in view with the second
     assert asked() == []
+
+
+def test_what_was_split_off_is_not_proposed_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(Grouper, "links", lambda self, parts: [(0, 1, 0.99)])
+    session = opened(tmp_path)
+    do(session, Move, walks=(1, 2))
+    assert (session.questions, state_message(session)["undo"]) == ([], "grouping 2 walks")
 
 
 def test_a_walk_that_does_not_fit_comes_first_and_the_timeline_has_the_others(tmp_path):

@@ -14,6 +14,7 @@ from gaitpipe.web.review.session import Session, described
 Message = dict[str, Any]
 
 SAMPLE_WALKS = 3
+MAX_QUESTIONS = 40
 MAX_LISTED_PEOPLE = 2000
 MAX_LISTED_NOTICES = 200
 MAX_TIMELINES = 12
@@ -26,7 +27,7 @@ def state_message(session: Session) -> Message:
     draft, unsaved = session.draft, session.draft.unsaved
     changes = Counter((draft.owners[row], name) for row, name in unsaved.items())
     changed = {draft.keys[row] for row in unsaved}
-    asked = {question.group: question for question in sorted(session.questions, key=lambda one: one.probability)}
+    asked = {one.group: one for one in reversed(session.questions) if name_of(one.other)}  # the likeliest name
 
     def order(key: str) -> tuple[bool, str, int]:
         return key == DISCARDED, (name_of(key) or "").casefold(), -len(draft.groups[key])
@@ -41,7 +42,7 @@ def state_message(session: Session) -> Message:
         ],
         "questions": [
             {"group": _summary(session, group), "other": _summary(session, other), "probability": probability}
-            for group, other, probability in session.questions
+            for group, other, probability in session.questions[:MAX_QUESTIONS]
         ],
         "changes": [{"from": owner, "to": name, "count": count} for (owner, name), count in changes.items()],
         "undo": described(step) if (step := session.last_step) else None,

@@ -1,7 +1,6 @@
 """What is most worth asking the user."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
 from typing import NamedTuple
 
 from gaitpipe.matching.grouping import Grouper
@@ -9,7 +8,7 @@ from gaitpipe.records import Match
 from gaitpipe.web.review.draft import DISCARDED, Draft, name_of, person_key
 
 MIN_PROBABILITY = 0.15
-MAX_QUESTIONS = 40
+NAME_WORTH = 2  # a walk that is named counts for this many that are only merged
 
 
 class Question(NamedTuple):
@@ -21,7 +20,7 @@ class Question(NamedTuple):
 
 
 def questions(draft: Draft, grouper: Grouper, matches: Mapping[str, Match]) -> list[Question]:
-    """The open questions: names before merges, and each by the number of walks that it is expected to put in place.
+    """The open questions, by the number of walks that each is expected to put in place.
 
     `matches` has the gallery's answer for each unnamed group.
     """
@@ -29,9 +28,14 @@ def questions(draft: Draft, grouper: Grouper, matches: Mapping[str, Match]) -> l
     for group, other, probability in _possible(draft, grouper, matches):
         if probability >= best.get((group, other), MIN_PROBABILITY) and {group, other} not in draft.apart:
             best[group, other] = probability
-    ranked = sorted(best, key=lambda pair: (name_of(pair[1]) is None, -best[pair] * len(draft.groups[pair[0]])))
-    possible = (pair for pair in ranked if not grouper.clash(draft.groups[pair[0]], draft.groups.get(pair[1], ())))
-    return [Question(*pair, best[pair]) for pair in islice(possible, MAX_QUESTIONS)]
+    found = [
+        Question(group, other, probability)
+        for (group, other), probability in best.items()
+        if not grouper.clash(draft.groups[group], draft.groups.get(other, ()))
+    ]
+    return sorted(
+        found, key=lambda q: -q.probability * len(draft.groups[q.group]) * (NAME_WORTH if name_of(q.other) else 1)
+    )
 
 
 def _possible(draft: Draft, grouper: Grouper, matches: Mapping[str, Match]) -> Iterator[Question]:

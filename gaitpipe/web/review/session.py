@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,6 +25,9 @@ from gaitpipe.records import Walk
 from gaitpipe.web.review import commands
 from gaitpipe.web.review.draft import DISCARDED, name_of, person_key, replay, titles
 from gaitpipe.web.review.questions import questions
+
+Statement = tuple[Action, int, str | None]
+"""What the user said, of which row, and with which name."""
 
 
 class FoundWalk(NamedTuple):
@@ -105,14 +109,8 @@ class Session:
             case commands.Discard():
                 return self._move(command, DISCARDED)
             case commands.Deny(group=group, other=other):
-                rows = self.rows_of(group)
-                if name := name_of(self._known(other)):
-                    self._mark([("reject", row, name) for row in rows])
-                else:
-                    self._mark(
-                        [("differ", r, None) for r in rows] + [("differ from", r, None) for r in self.rows_of(other)]
-                    )
-                return f"{self.titles[group]} is not {name or self.titles[other]}", rows
+                self._mark(self._denial(rows := self.rows_of(group), self._known(other)))
+                return f"{self.titles[group]} is not {name_of(other) or self.titles[other]}", rows
             case commands.Save():
                 return self._save(), ()
             case commands.Undo():
@@ -151,8 +149,17 @@ class Session:
         if name:
             self._mark([("name", row, name) for row in moved])
             return f"Added {walks} to {name}" if there or name in self.people else f"Named {walks} {name}", moved
-        self._mark([("group", row, None) for row in (*there, *moved)])
+        left = {self.draft.keys[row] for row in moved}
+        split = not into and len(left) == 1 and left != {DISCARDED}  # which also says that they are someone else
+        self._mark([("group", row, None) for row in (*there, *moved)], self._denial(moved, *left) if split else ())
         return f"Merged {walks} with {self.titles[into]}" if into else f"Made a group of {walks}", moved
+
+    def _denial(self, rows: Sequence[int], other: str) -> list[Statement]:
+        if name := name_of(other):
+            return [("reject", row, name) for row in rows]
+        rest = sorted({*self.rows_of(other)} - {*rows})
+        sides: dict[Action, Sequence[int]] = {"differ": rows, "differ from": rest}
+        return [(action, row, None) for action, side in sides.items() for row in side]
 
     def _keep_apart(self, moved: Sequence[int], there: Sequence[int]) -> None:
         """Refuse to join walkers who were in view together."""
@@ -163,8 +170,9 @@ class Session:
                 "split off or discard one of those walks first"
             )
 
-    def _mark(self, said: Sequence[tuple[Action, int, str | None]]) -> list[Mark]:
-        """Record one step: an action, a walk's row and a name each."""
+    def _mark(self, *statements: Sequence[Statement]) -> list[Mark]:
+        """Record one step."""
+        said = chain(*statements)
         with writing(self.gallery.path, revise=False) as database:
             step, owners = marks.next_step(database), self.draft.owners
             added = [Mark(step, action, self._entries[row].digest, name, owners[row]) for action, row, name in said]
@@ -218,7 +226,7 @@ class Session:
 
 
 def described(step: Sequence[Mark]) -> str:
-    walks, name = counted(len(step), "walk"), step[0].name
+    walks, name = counted(sum(mark.action == step[0].action for mark in step), "walk"), step[0].name
     return {
         "group": f"grouping {walks}",
         "name": f"naming {walks} {name}",
