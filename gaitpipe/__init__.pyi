@@ -10,6 +10,7 @@ from .api.gallery import Gallery as Gallery
 from .api.gei import gei as gei
 from .api.identify import identify as identify
 from .api.inspect import inspect as inspect
+from .api.review import review as review
 from .api.train import train as train
 from .api.verify import Verdict as Verdict
 from .api.verify import verify as verify
