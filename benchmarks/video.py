@@ -108,7 +108,7 @@ def cost(*words: str | Path) -> Cost:
     done = subprocess.run([sys.executable, "-c", METER, sys.executable, *words], capture_output=True, check=True)
     *lines, usage = done.stdout.splitlines()
     seconds, peak = map(float, usage.split())
-    walks = sum(json.loads(line)["status"] == "walk" for line in lines)
+    walks = sum(json.loads(line).get("status") == "walk" for line in lines)
     return Cost(seconds, peak / 1e6, walks, time.perf_counter() - began)
 
 

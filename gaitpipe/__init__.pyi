@@ -6,6 +6,7 @@ from .api.embed import Embedding as Embedding
 from .api.embed import embed as embed
 from .api.enroll import enroll as enroll
 from .api.enroll import enroll_from as enroll_from
+from .api.evaluate import evaluate as evaluate
 from .api.gallery import Gallery as Gallery
 from .api.gei import gei as gei
 from .api.identify import identify as identify
@@ -23,7 +24,6 @@ from .errors import ModelError as ModelError
 from .errors import NetworkError as NetworkError
 from .errors import OutputError as OutputError
 from .errors import SettingsError as SettingsError
-from .evaluation.experiment import evaluate as evaluate
 from .flaws import Flaw as Flaw
 from .flaws import Hint as Hint
 from .gallery.walks import EnrolledWalk as EnrolledWalk

@@ -85,7 +85,7 @@ class LiveSettings(Section, frozen=True):
 
 
 class EvaluationSettings(Section, frozen=True):
-    protocol: Protocol = "leave-one-out"
+    protocol: Protocol | None = None  # unset, disjoint for OU-MVLP or a partition, and otherwise leave-one-out
     methods: tuple[EvaluationMethod, ...] = ()  # none: the built-in model, and in the paper's protocols its DLDA too
     train_people: Annotated[int, Meta(ge=0)] | None = None  # the first so many; unset, the paper's share
     mirror: bool = False  # train on mirrored copies too

@@ -29,7 +29,7 @@ from gaitpipe.errors import InputError
 from gaitpipe.files import content_identity
 from gaitpipe.sources.images import recognise
 from gaitpipe.sources.inputs import PICKLE_SUFFIX, ArrayInput, Input, Unreadable
-from gaitpipe.sources.sequences import FEWEST_FRAMES, IMAGE_SUFFIXES, is_image
+from gaitpipe.sources.sequences import IMAGE_SUFFIXES, MIN_FRAMES, is_image
 from gaitpipe.sources.stream import without_secrets
 
 VIDEO_SUFFIXES = (
@@ -264,7 +264,7 @@ def _leads_up(link: str, *folders: str) -> bool:
 
 def _image_inputs(folder: str, images: list[str], kind: Kind | None, alone: bool) -> Iterator[Input | Unreadable]:
     """The inputs among one folder's images. A few pictures beside videos or folders are taken for thumbnails."""
-    strays = not alone and len(images) < FEWEST_FRAMES
+    strays = not alone and len(images) < MIN_FRAMES
     try:
         kind = kind or _recognise_all(images)
     except InputError as error:

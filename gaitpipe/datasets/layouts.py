@@ -60,9 +60,10 @@ def _view_group(angles: Sequence[int], digits: int = 3) -> str:
     return f"(?P<view>{'|'.join(f'{angle:0{digits}d}' for angle in angles)})"
 
 
+EMPTY_SCENE = "bkgrd"  # the sequence in which CASIA-B filmed nobody
 _CASIA_B_ANGLES = range(0, 181, 18)
 _CASIA_B_NORMAL = tuple(f"nm-0{number}" for number in range(1, 7))
-_CASIA_B_SEQUENCE = "(?P<sequence>nm-0[1-6]|(?:bg|cl)-0[12]|bkgrd)"
+_CASIA_B_SEQUENCE = f"(?P<sequence>nm-0[1-6]|(?:bg|cl)-0[12]|{EMPTY_SCENE})"
 CASIA_B = Layout(
     "CASIA-B",
     (rf"(?:^|/)(?P<person>[^/]+?)[-/_]{_CASIA_B_SEQUENCE}[-/_]{_view_group(_CASIA_B_ANGLES)}(?!\d)",),

@@ -2,24 +2,41 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from gaitpipe.config import Settings
 from gaitpipe.datasets.cache import open_cache
 from gaitpipe.datasets.layouts import Label
 from gaitpipe.errors import InputError
-from gaitpipe.evaluation.survey import Survey
-from gaitpipe.records import Image
+from gaitpipe.evaluation.survey import Labelled, Survey
+from gaitpipe.packing import pack_walk, unpack_walk
+from gaitpipe.records import Walk
 from gaitpipe.runner.reading import read_inputs
-from gaitpipe.runner.workers import Advance
+
+
+class LazyWalks(Sequence[Walk]):
+    """`make(key)` for each of `keys`, made when asked for. A large data set's walks do not fit in memory unpacked."""
+
+    def __init__(self, keys: Any, make: Callable[[Any], Walk]) -> None:
+        self._keys, self._make = keys, make
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, index: Any) -> Any:
+        keys = self._keys[index]
+        return list(map(self._make, keys)) if isinstance(index, slice) else self._make(keys)
+
+
+def at_rows(walks: Sequence[Walk], rows: Iterable[int]) -> Sequence[Walk]:
+    return LazyWalks(rows, walks.__getitem__)
 
 
 class Unused(NamedTuple):
-    """An input that gave no GEI: it held no walk, or reading it `failed`."""
+    """An input that gave no walk: it held none, or reading it `failed`."""
 
     source: str
     reason: str
@@ -27,17 +44,17 @@ class Unused(NamedTuple):
 
 
 class Dataset(NamedTuple):
-    """`geis` and `labels` have a row for each sample. `missing` counts sequences that the layout expects."""
+    """`walks` and `labels` have an entry for each sample. `missing` counts sequences that the layout expects."""
 
     survey: Survey
-    geis: Image
+    walks: Sequence[Walk]
     labels: list[Label]
-    unused: list[Unused]
-    missing: int
-    blank_frames: int
-    copies: int
-    cached: int
-    seconds: float
+    unused: Sequence[Unused] = ()
+    missing: int = 0
+    blank_frames: int = 0
+    copies: int = 0
+    cached: int = 0
+    seconds: float = 0.0
 
     def summary(self) -> str:
         """One line on what was read and what was not."""
@@ -53,30 +70,40 @@ class Dataset(NamedTuple):
         }
         people = len({label.person for label in self.labels})
         notes = "".join(f"; {note}: {count:,}" for note, count in counts.items() if count)
-        return f"{len(self.geis):,} GEIs of {people:,} people, laid out as {self.survey.layout.name}{notes}"
+        return f"{len(self.walks):,} walks of {people:,} people, laid out as {self.survey.layout.name}{notes}"
 
 
 def read_dataset(
-    survey: Survey, conditions: Sequence[str], settings: Settings, cache: Path | None, progress: Advance | None = None
+    survey: Survey,
+    wanted: Sequence[Labelled],
+    settings: Settings,
+    cache_folder: Path | None,
+    advance: Callable[[float], object] | None = None,
 ) -> Dataset:
-    """Read the inputs in `conditions`. A CASIA recording gives its longest walk, and any other each of its walks."""
+    """Read some of a survey's inputs. One of a published data set gives its longest walk, and any other every walk."""
     began = time.perf_counter()
-    wanted = [(label, item) for label, item in survey.inputs if label.condition in conditions]
-    with open_cache(cache, settings) as kept:
-        gathered = list(read_inputs([item for _, item in wanted], settings, progress, cache=kept))
-    samples: dict[tuple[str, bytes], tuple[Label, Image]] = {}
-    unused, copies = [], 0
-    for (label, item), got in zip(wanted, gathered, strict=True):
-        if got.reason:
-            unused.append(Unused(item.source, got.reason, got.failed))
-        geis = [walk.gei for walk in sorted(got.walks, key=lambda walk: (walk.start or 0) - (walk.end or 0))]
-        for gei in geis[:1] if survey.layout.sequences else geis:
-            key = label.person, hashlib.sha256(gei).digest()  # a file that was saved twice would match itself
-            copies += key in samples
-            samples.setdefault(key, (label, gei))
-    if not samples:
-        raise InputError(f"no input of {survey.folder} gave a GEI; {unused[0].source}: {unused[0].reason}")
-    labels, images = zip(*samples.values(), strict=True)
-    blank_frames, cached = sum(got.blank_frames for got in gathered), sum(got.cached for got in gathered)
-    missing, seconds = survey.missing(conditions), time.perf_counter() - began
-    return Dataset(survey, np.array(images), list(labels), unused, missing, blank_frames, copies, cached, seconds)
+    packed, labels, unused, seen = [], [], [], set()
+    blank_frames = copies = cached = 0
+    with (
+        open_cache(cache_folder, settings) as cache,
+        closing(read_inputs([item for _, item in wanted], settings, advance, cache=cache)) as readings,
+    ):
+        for (label, item), reading in zip(wanted, readings, strict=True):
+            blank_frames, cached = blank_frames + reading.blank_frames, cached + reading.cached
+            if reading.reason:
+                unused.append(Unused(item.source, reading.reason, reading.failed))
+            walks = sorted(reading.walks, key=lambda walk: (walk.start or 0) - (walk.end or 0))
+            for walk in walks[:1] if survey.layout.sequences else walks:
+                key = label.person, hashlib.sha256(walk.gei).digest()  # a file that was saved twice would match itself
+                if key in seen:
+                    copies += 1
+                    continue
+                seen.add(key)
+                packed.append(pack_walk(walk))
+                labels.append(label)
+    if not packed:
+        raise InputError(f"no input of {survey.folder} gave a walk; {unused[0].source}: {unused[0].reason}")
+    missing, seconds = survey.missing([label for label, _ in wanted]), time.perf_counter() - began
+    return Dataset(
+        survey, LazyWalks(packed, unpack_walk), labels, unused, missing, blank_frames, copies, cached, seconds
+    )

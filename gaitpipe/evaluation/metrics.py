@@ -4,25 +4,24 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gaitpipe.evaluation.protocols import Rows, Split, Trial
+from gaitpipe.evaluation.decisions import Decisions
+from gaitpipe.evaluation.intervals import Interval, interval
+from gaitpipe.evaluation.protocols import ALL_VIEWS, Rows, Split, Trial
 from gaitpipe.models.features import Vectors
 from gaitpipe.models.metric import Metric, euclidean
 
-MOST_RANKS = 20
-MOST_IMPOSTORS = 10_000_000  # beyond this many distances to other people, a seeded sample of them is kept
-CHUNK_DISTANCES = 2**22
-DRAWS = 4000
+MAX_RANK = 20
+MAX_IMPOSTORS = 10_000_000  # beyond this many distances to other people, a seeded sample of them is kept
+CHUNK_DISTANCES = 2**20
 ROC_RATES = np.geomspace(1e-5, 1, 101)
-
-Floats = NDArray[np.float64]
 
 
 class Outcomes(NamedTuple):
     """Probes of one view and condition against one gallery. `ranks` start at 1, and a tie counts against the probe.
 
-    `genuine` is each probe's distance to its own person, and `impostors` the distances to the others `enrolled`.
+    `genuine` is each probe's distance to its own person, `nearest_other` that to anyone else, and `impostors` are
+    the distances to all the others `enrolled`.
     """
 
     gallery_view: str
@@ -31,32 +30,37 @@ class Outcomes(NamedTuple):
     people: Rows
     ranks: Rows
     genuine: Vectors
+    nearest_other: Vectors
     impostors: Vectors
     enrolled: int
 
 
 class Figures(NamedTuple):
-    """All in percent, but for the false-match rates that are the keys of `true_match_rates` and `roc`.
+    """All in percent, but for the false-match rates that are the keys of the dictionaries.
 
-    `cmc` is the share of probes right by each rank. Intervals are 95%, over people. A true-match rate is None where
-    there are too few pairs of different people to measure that false-match rate.
+    `cmc` is the share of probes right by each rank. Intervals are 95%, over people. `open_set_rates` are the probes
+    named rightly by the threshold that would name that share of them if they were strangers. A rate is None where
+    there are too few pairs or probes to measure it, and rank-5 where no gallery holds six people.
     """
 
     probes: int
     people: int
+    enrolled: int
     rank1: float
-    rank1_interval: tuple[float, float]
-    rank5: float
-    rank5_interval: tuple[float, float]
+    rank1_interval: Interval
+    rank5: float | None
+    rank5_interval: Interval | None
     equal_error_rate: float
     true_match_rates: dict[float, float | None]
+    open_set_rates: dict[float, float | None]
     cmc: list[float]
     roc: dict[float, float]
+    decisions: Decisions | None = None
 
 
 def impostor_share(split: Split) -> float:
-    trials = [trial for fold in split.folds for trial in fold.trials]
-    return min(MOST_IMPOSTORS / sum(len(t.probes) * len(np.unique(split.people[t.gallery])) for t in trials), 1.0)
+    pairs = sum(len(trial.probes) * len(np.unique(split.people[trial.gallery])) for trial in split.trials)
+    return min(MAX_IMPOSTORS / pairs, 1.0)
 
 
 def run_trial(vectors: Vectors, metric: Metric, trial: Trial, split: Split, share: float = 1.0) -> Iterator[Outcomes]:
@@ -66,60 +70,52 @@ def run_trial(vectors: Vectors, metric: Metric, trial: Trial, split: Split, shar
     centre = vectors[rows].mean(axis=0) if metric is euclidean else 0  # near the origin, single precision is enough
     gallery, step, rng = vectors[rows] - centre, max(CHUNK_DISTANCES // len(rows), 1), np.random.default_rng(0)
     views, conditions = split.views[trial.probes], split.conditions[trial.probes]
+    if trial.view == ALL_VIEWS:
+        views = np.full(len(views), ALL_VIEWS)
     for view, condition in sorted(set(zip(views.tolist(), conditions.tolist(), strict=True))):
         cell = trial.probes[(views == view) & (conditions == condition)]
         for probes in np.split(cell, range(step, len(cell), step)):
             distances = metric(vectors[probes] - centre, gallery)
             if split.recordings is not None:
                 distances[split.recordings[probes, None] == split.recordings[rows]] = np.inf
-            distances = np.minimum.reduceat(distances, starts, axis=1)
-            own = split.people[probes, None] == enrolled
-            genuine = distances[own]
-            impostors = distances[~own if share == 1 else ~own & (rng.random(own.shape, np.float32) < share)]
-            ranks = (distances <= genuine[:, None]).sum(axis=1)
-            yield Outcomes(trial.view, view, condition, split.people[probes], ranks, genuine, impostors, len(enrolled))
+            if len(enrolled) < len(rows):
+                distances = np.minimum.reduceat(distances, starts, axis=1)
+            own = np.arange(len(probes)), np.searchsorted(enrolled, people := split.people[probes])
+            genuine, distances[own] = distances[own], np.inf
+            ranks = 1 + np.count_nonzero(distances <= genuine[:, None], axis=1)
+            pairs = distances.ravel()
+            if share < 1:
+                pairs = pairs[rng.integers(len(pairs), size=rng.binomial(len(pairs), share))]
+            found = people, ranks, genuine, distances.min(axis=1), pairs[pairs < np.inf]
+            yield Outcomes(trial.view, view, condition, *found, len(enrolled))
 
 
 def figures(cells: Sequence[Sequence[Outcomes]], false_match_rates: Sequence[float]) -> Figures:
     """Sum up the outcomes in some cells of the table. In ranks each cell counts alike, as in the table's mean."""
     outcomes = [outcome for cell in cells for outcome in cell]
-    people, ranks, genuine, impostors = (np.concatenate([o[field] for o in outcomes]) for field in range(3, 7))
+    people, ranks, genuine, nearest_other, impostors = (np.concatenate([o[n] for o in outcomes]) for n in range(3, 8))
     sizes = [sum(len(outcome.ranks) for outcome in cell) for cell in cells]
     weights = np.repeat([1 / (size * len(cells)) for size in sizes], sizes)
-    cmc = 100 * np.bincount(ranks, weights, MOST_RANKS + 1)[1 : MOST_RANKS + 1].cumsum()
-    genuine.sort()
-    impostors.sort()
+    cmc = (100 * np.bincount(ranks, weights, MAX_RANK + 1)[1 : MAX_RANK + 1].cumsum()).round(9)
+    when_first = np.where(ranks == 1, genuine, np.inf)
+    for distances in (genuine, impostors, when_first, nearest_other):
+        distances.sort()
     roc = {float(rate): true_match_rate(genuine, impostors, rate) for rate in ROC_RATES}
+    enrolled = max(outcome.enrolled for outcome in outcomes)
     return Figures(
         probes=len(ranks),
         people=len(np.unique(people)),
+        enrolled=enrolled,
         rank1=float(cmc[0]),
-        rank1_interval=interval(ranks <= 1, weights, people),
-        rank5=float(cmc[4]),
-        rank5_interval=interval(ranks <= 5, weights, people) if max(o.enrolled for o in outcomes) > 5 else (100, 100),
+        rank1_interval=interval(ranks <= 1, people, weights),
+        rank5=float(cmc[4]) if enrolled > 5 else None,
+        rank5_interval=interval(ranks <= 5, people, weights) if enrolled > 5 else None,
         equal_error_rate=equal_error_rate(genuine, impostors),
         true_match_rates={rate: true_match_rate(genuine, impostors, rate) for rate in false_match_rates},
+        open_set_rates={rate: true_match_rate(when_first, nearest_other, rate) for rate in false_match_rates},
         cmc=cmc.tolist(),
         roc={rate: value for rate, value in roc.items() if value is not None},
     )
-
-
-def interval(hits: NDArray[np.bool_], weights: Floats, people: Rows) -> tuple[float, float]:
-    """A 95% interval for the weighted share of hits, in percent, from a Bayesian bootstrap over people.
-
-    One person's probes succeed or fail together, so it is people who are redrawn. Half a person who is always right
-    and half a one who is always wrong join them, or a few people with no error would get an interval of no width.
-    With one probe a person this is the Jeffreys interval.
-    """
-    _, index = np.unique(people, return_inverse=True)
-    right, total = np.bincount(index, weights * hits), np.bincount(index, weights)
-    share, typical = right.sum() / total.sum(), total.mean()
-    rng = np.random.default_rng(0)
-    draws = rng.standard_exponential((DRAWS, len(total)), np.float32)
-    always, never = typical * rng.gamma(0.5, size=(2, DRAWS))
-    shares = (draws @ right.astype(np.float32) + always) / (draws @ total.astype(np.float32) + always + never)
-    low, high = np.quantile(shares, (0.025, 0.975))
-    return 100 * float(min(low, share)), 100 * float(max(high, share))
 
 
 def true_match_rate(genuine: Vectors, impostors: Vectors, rate: float) -> float | None:

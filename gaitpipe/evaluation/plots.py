@@ -10,25 +10,49 @@ from natsort import natsorted
 
 from gaitpipe.datasets.layouts import Label
 from gaitpipe.evaluation.scoring import Result
-from gaitpipe.evaluation.tables import angle
+from gaitpipe.evaluation.tables import SCOPES, angle
 from gaitpipe.models.features import Vectors
 
 MARKERS = "ox^s+"
 
 
 def heat_map(result: Result) -> Figure:
-    values = np.array(result.matrix, float)
+    """Rank-1 for each pair of views, with the means of the rows and columns in the margins."""
+    row_means, column_means = result.view_means()
+    cells = [[*row, mean] for row, mean in zip(result.matrix, row_means, strict=True)]
+    values = np.array(cells + [[*column_means, result.cross_view]] * (len(cells) > 1), float)
     rows, columns = values.shape
-    figure = Figure((min(1.1 + 0.43 * columns, 12), min(0.8 + 0.38 * rows, 12)), layout="constrained")
+    figure = Figure(
+        (np.clip(1.1 + 0.37 * columns, 3.8, 12), np.clip(0.8 + 0.32 * rows, 1.3 + 1.7 * (rows > 1), 12)),
+        layout="constrained",
+    )
     axes = figure.subplots()
     axes.imshow(values, cmap="Blues", vmin=0, vmax=100, aspect="auto")
     for (row, column), value in np.ndenumerate(values if columns <= 24 else np.empty((0, 0))):
         text = "-" if np.isnan(value) else f"{value:.0f}"
         axes.text(column, row, text, ha="center", va="center", size=9, color="white" if value > 55 else "black")
-    axes.set_xticks(range(columns), list(map(angle, result.probe_views)), size=8)
-    axes.set_yticks(range(rows), list(map(angle, result.gallery_views)), size=8)
+    axes.set_xticks(range(columns), [*map(angle, result.probe_views), "Mean"], size=8)
+    axes.set_yticks(range(rows), [*map(angle, result.gallery_views), "Mean"][:rows], size=8)
+    axes.axvline(columns - 1.5, color="white", linewidth=4)
+    if rows > 1:
+        axes.axhline(rows - 1.5, color="white", linewidth=4)
     axes.set(xlabel="Probe view", ylabel="Gallery view")
     axes.spines[:].set_visible(False)
+    return figure
+
+
+def reliability(result: Result) -> Figure:
+    """How often the first candidate was the walker, against their probability. True ones lie on the diagonal."""
+    figure = Figure((4.4, 3.7), layout="constrained")
+    axes = figure.subplots()
+    axes.plot([0, 100], [0, 100], color="grey", linewidth=0.8)
+    for scope, figures in result.figures.items():
+        if bands := figures.decisions and figures.decisions.reliability:
+            said, right, *spread = np.array([(b.mean_probability, b.right, *b.right_interval) for b in bands]).T
+            axes.errorbar(said, right, np.abs(spread - right), marker="o", elinewidth=0.6, label=SCOPES[scope] or "all")
+    axes.set(xlabel="Probability given (%)", ylabel="Right (%), with 95% intervals", xlim=(-3, 103), ylim=(-3, 103))
+    axes.legend(loc="lower right", framealpha=0.8, edgecolor="none")
+    axes.spines[["top", "right"]].set_visible(False)
     return figure
 
 
@@ -37,7 +61,7 @@ def curves(results: Sequence[Result]) -> Figure:
     figure = Figure((10.5, 3.7), layout="constrained")
     cmc, roc = figure.subplots(1, 2, sharey=True)
     ranks = max(5, *(sum(value < 100 - 1e-6 for value in result.main.cmc) + 1 for result in results))
-    lines = []
+    ranks, lines = min(ranks, results[0].main.enrolled), []
     for result in results:
         shown = result.main.cmc[:ranks]
         lines += cmc.plot(range(1, len(shown) + 1), shown, marker=".")

@@ -13,12 +13,14 @@ from natsort import natsorted
 from gaitpipe.config import Settings
 from gaitpipe.datasets.converted import StoredInput
 from gaitpipe.datasets.inputs import find_inputs, path_below
-from gaitpipe.datasets.layouts import Label, Layout, plain_view, recognise_layout
+from gaitpipe.datasets.layouts import EMPTY_SCENE, Label, Layout, plain_view, recognise_layout
 from gaitpipe.errors import InputError
 from gaitpipe.sources.inputs import Input, Unreadable
 
 _GEI_FOLDER = re.compile(r"(?:(?:nm|bg|cl)-0\d|[\\/]\d{3}-0[01])$")  # CASIA-B's sequences, OU-MVLP's views
 _KINDS = ("gei", "silhouettes", "footage")
+
+Labelled = tuple[Label, Input | Unreadable]
 
 
 class Survey(NamedTuple):
@@ -26,18 +28,18 @@ class Survey(NamedTuple):
 
     folder: Path
     layout: Layout
-    inputs: list[tuple[Label, Input | Unreadable]]
+    inputs: list[Labelled]
     strays: list[str]
 
     @property
     def people(self) -> list[str]:
         return natsorted({label.person for label, _ in self.inputs})
 
-    def missing(self, conditions: Sequence[str]) -> int:
-        """How many of the sequences that the layout expects are not there, counting each view."""
+    def missing(self, labels: Sequence[Label]) -> int:
+        """How many sequences the layout expects of these people in these conditions and are absent, view by view."""
+        people, conditions = {label.person for label in labels}, {label.condition for label in labels}
         sequences = [name for name in self.layout.sequences if self.layout.condition(name) in conditions]
-        expected = set(product(self.people, sequences, self.layout.views or [""]))
-        return len(expected - {label[:3] for label, _ in self.inputs})
+        return len(set(product(people, sequences, self.layout.views or [""])) - {label[:3] for label in labels})
 
 
 def survey(folder: str | Path, settings: Settings, layout: Layout | None = None) -> Survey:
@@ -48,12 +50,13 @@ def survey(folder: str | Path, settings: Settings, layout: Layout | None = None)
     layout = layout or recognise_layout(list(found))
     inputs, strays = [], []
     for path, item in found.items():
-        label = layout.label(path)
-        if label and not layout.sequences and isinstance(item, StoredInput) and item.record.origin.sequence:
-            label = Label(path.partition("/")[0], item.record.origin.sequence, item.record.origin.view)
-        if label is None:
+        if (label := layout.label(path)) is None:
             strays.append(item.source)
-        elif label.sequence in layout.sequences or not layout.sequences:  # CASIA-B has its empty scenes too
+            continue
+        if isinstance(item, StoredInput) and not layout.sequences:
+            origin = item.record.origin
+            label = Label(label.person, origin.sequence or label.sequence, origin.view or label.view)
+        if label.sequence != EMPTY_SCENE:
             inputs.append((label._replace(view=plain_view(label.view)), item))
     if not inputs:
         causes = (item.reason for item in found.values() if isinstance(item, Unreadable))
@@ -68,13 +71,12 @@ def _find(folder: str, settings: Settings) -> dict[str, Input | Unreadable]:
     found = {}
     for first in find_inputs([folder], settings):
         again = settings.input.kind is None and _GEI_FOLDER.search(first.source) and Path(first.source).is_dir()
-        again = again and not isinstance(first, StoredInput)
         for item in find_inputs([first.source], as_gei) if again else [first]:
             found[path_below(item, folder)] = item
     return found
 
 
-def _one_copy(inputs: list[tuple[Label, Input | Unreadable]]) -> list[tuple[Label, Input | Unreadable]]:
+def _one_copy(inputs: list[Labelled]) -> list[Labelled]:
     """Where a walk is there both as video and as silhouettes or a GEI, keep the form that has come furthest."""
 
     def rank(item: Input | Unreadable) -> int:

@@ -21,7 +21,7 @@ from gaitpipe.sources.images import read_image, read_mask, white_level
 from gaitpipe.sources.pictures import picture_from_bgr, picture_from_mask, resized
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm")
-FEWEST_FRAMES = 5  # fewer images with like names are strays beside a sequence
+MIN_FRAMES = 5  # fewer images with like names are strays beside a sequence
 _MIN_FPS = 5
 _DIGITS = re.compile(r"(\d+)")
 
@@ -44,7 +44,7 @@ def number_frames(names: Iterable[str]) -> list[tuple[int, str]]:
     if not families:
         raise InputError("the folder's images are not numbered, so their order is unknown")
     largest, *others = sorted((sorted(family) for family in families.values()), key=len, reverse=True)
-    if others and len(others[0]) >= FEWEST_FRAMES:
+    if others and len(others[0]) >= MIN_FRAMES:
         raise InputError(
             f"the folder holds several sequences ({largest[0][1]}, {others[0][0][1]}); give each a folder of its own"
         )
