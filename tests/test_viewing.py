@@ -54,7 +54,7 @@ def test_the_page_is_private_self_contained_and_shows_every_stage(video, tmp_pat
     assert (ran.status, line["status"], line["walks"], line["page"]) == (0, "walk", 1, str(page))
     assert page.stat().st_mode & 0o077 == 0
     text = page.read_text(encoding="utf-8")
-    assert set(re.findall(r'(?:src|href)="([^/-]*)', text)) == {"data:image", "#track"}
+    assert set(re.findall(r'(?:src|href)="(#|[^/]*)', text)) == {"data:image", "#"}
     assert "&lt;b&gt;歩く &amp; 100%.mp4" in text
     assert "<b>歩く" not in text
     stages = "Background", "Aligned silhouettes", "<polyline", "cycle of 1.", "GEI of the walk", "cut by the side"

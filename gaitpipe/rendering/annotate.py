@@ -20,7 +20,7 @@ from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.pictures import to_bgr
 from gaitpipe.sources.skipping import MAX_JUMP_SECONDS
 
-MIN_SIDE = 480  # smaller footage is enlarged, so that the lettering is legible
+MIN_SIDE = 320  # smaller footage is enlarged, so that the lettering is legible
 MARGIN = 4
 PANEL_HEIGHT = GEI_SIZE[1] + 2 * MARGIN
 NAME_REACH_SECONDS = 2.0  # before and after a walker was seen walking, in which their track carries the answer

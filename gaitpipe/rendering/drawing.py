@@ -28,7 +28,8 @@ def track_colour(track: int | None) -> Colour:
         return GREY
     saturation, value = _TONES[(track - 1) % len(_TONES)]
     hue = (0.11 + _HUE_STEP * (track - 1)) % 1
-    red, green, blue = colorsys.hsv_to_rgb(hue, min(saturation, 0.55) if 0.58 < hue < 0.8 else saturation, value)
+    dark = not 0.06 < hue < 0.58  # blues, purples and reds
+    red, green, blue = colorsys.hsv_to_rgb(hue, 0.65 * saturation if dark else saturation, value)
     return round(255 * blue), round(255 * green), round(255 * red)
 
 
