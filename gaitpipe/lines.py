@@ -3,17 +3,42 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from gaitpipe.gallery.walks import EnrolledWalk
-    from gaitpipe.records import Match, Walk
+    from gaitpipe.records import Match
 
 Line = dict[str, Any]
 KEYS = (
     *("source", "status", "person", "track", "start", "end", "cycles", "stride_seconds", "direction", "quality"),
     *("segmenter", "distance", "threshold", "reason"),
 )
+
+
+class WalkFacts(Protocol):
+    """A `Walk`, or a gallery's `EnrolledWalk`."""
+
+    @property
+    def track(self) -> int | None: ...
+    @property
+    def start(self) -> float | None: ...
+    @property
+    def end(self) -> float | None: ...
+    @property
+    def cycles(self) -> int | None: ...
+    @property
+    def stride_seconds(self) -> float | None: ...
+    @property
+    def direction(self) -> str | None: ...
+    @property
+    def quality(self) -> float | None: ...
+    @property
+    def segmenter(self) -> str | None: ...
+
+
+def percent(probability: float) -> str:
+    """Never "100%", which no calibration can promise."""
+    return f"{min(probability, 0.99):.0%}"
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -30,7 +55,7 @@ def blank_line(source: str | None, status: str, reason: str | None = None) -> Li
     return dict.fromkeys(KEYS) | {"source": source, "status": status, "reason": reason, "candidates": []}
 
 
-def walk_line(source: str | None, walk: Walk | EnrolledWalk) -> Line:
+def walk_line(source: str | None, walk: WalkFacts) -> Line:
     return blank_line(source, "walk") | {
         "track": walk.track,
         "start": rounded(walk.start, 3),
@@ -39,13 +64,17 @@ def walk_line(source: str | None, walk: Walk | EnrolledWalk) -> Line:
         "stride_seconds": rounded(walk.stride_seconds, 3),
         "direction": walk.direction,
         "quality": rounded(walk.quality, 3),
-        "segmenter": getattr(walk, "segmenter", None),
+        "segmenter": walk.segmenter,
     }
 
 
 def match_line(match: Match) -> Line:
-    return walk_line(match.source, match.walk) | {
-        "status": "unknown" if match.person is None else "identified",
+    status = "unknown" if match.person is None else "identified"
+    return walk_line(match.source, match.walk) | {"status": status} | answer_fields(match)
+
+
+def answer_fields(match: Match) -> Line:
+    return {
         "person": match.person,
         "distance": rounded(match.distance),
         "threshold": rounded(match.threshold),

@@ -3,6 +3,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS
 from gaitpipe.records import Candidate, Frame, Match, Picture, Walk
@@ -66,6 +67,18 @@ def test_two_in_view_never_share_a_name_even_after_one_has_left():
     assert {track: match.person for track, match in verdicts.shown.items()} == {1: None, 2: "ada"}
     verdicts.update(looked({1: SURE}), ruler)
     assert {track: match.person for track, match in verdicts.shown.items()} == {1: None}
+
+
+def test_a_walker_who_turns_is_judged_on_all_their_walks():
+    class Pooling(Ruler):
+        def match_together(self, walks, settings):
+            return [replace(self.match(min(walks, key=lambda w: w.quality), settings), walk=w) for w in walks]
+
+    verdicts, ruler = Verdicts(DEFAULTS.matching), Pooling()
+    verdicts.update(Frame(0, 0, PICTURE, tracks=(1,), walks=looked({1: SURE}).growing), ruler)
+    for _ in range(3):
+        verdicts.update(looked({1: MISS}), ruler)
+    assert (verdicts.shown[1].person, verdicts.shown[1].walk.quality) == ("ada", MISS)
 
 
 def test_a_walker_in_view_follows_a_change_of_gallery():

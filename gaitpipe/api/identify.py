@@ -12,7 +12,7 @@ from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import GalleryError
 from gaitpipe.gallery.store import Gallery, Location
 from gaitpipe.matching.matcher import Matcher
-from gaitpipe.matching.naming import keep_names_apart, match
+from gaitpipe.matching.naming import match, name_walks
 from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
 from gaitpipe.records import Match
 
@@ -83,4 +83,4 @@ def _matches_by_input(
         return
     with closing(walks_by_input(items, settings, notify, progress)) as readings:
         for walks in readings:
-            yield keep_names_apart(matcher.match(walk, settings.matching) for walk in walks)
+            yield name_walks(walks, matcher, settings.matching)

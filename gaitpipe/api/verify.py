@@ -15,12 +15,16 @@ from gaitpipe.records import Walk
 
 
 class Verdict(Struct, frozen=True, eq=False):
-    """The answer of `verify`, with the two walks that were compared."""
+    """The answer of `verify`, with the longest walk of each input.
+
+    `probability` is that they are one person's, if that was as likely as not beforehand.
+    """
 
     same_person: bool
     distance: float
     threshold: float
     walks: tuple[Walk, Walk]
+    probability: float
 
 
 def verify(
@@ -32,7 +36,7 @@ def verify(
     settings: Settings = DEFAULTS,
     progress: Progress = no_progress,
 ) -> Verdict:
-    """Compare the longest walk of each input. One that shows no walk, or two people, raises `InputError`."""
+    """Compare the walker of each input's longest walk. One that shows no walk, or two people, raises `InputError`."""
     with noticed(None, "error", "no_walk") as notify:
         verdict = try_verify((first, second), as_model(model), tracks, settings, notify, progress)
     assert verdict
@@ -53,12 +57,14 @@ def try_verify(
     for path, items in zip(inputs, pair, strict=True):
         if len(items) > 1:
             raise InputError(f"{os.fspath(path)} holds {len(items):,} inputs; verify compares one with one")
-    longest = []
+    longest, compared = [], []
     both = [*pair[0], *pair[1]]
     for walks, item, track in zip(walks_by_input(both, settings, notify, progress), both, tracks, strict=True):
         if walks := one_persons(walks, item.source, {track} if track else set(), model, notify):
             longest.append(max(walks, key=lambda walk: (walk.cycles or 0, walk.quality or 0)))
+            compared.append([walk for walk in walks if walk.track == longest[-1].track])
     if len(longest) < 2:
         return None
-    distance, threshold = compare(model, longest[0], longest[1], settings.matching)
-    return Verdict(bool(distance <= threshold), distance, threshold, (longest[0], longest[1]))
+    answer = compare(model, compared[0], compared[1], settings.matching)
+    (best,) = answer.candidates
+    return Verdict(bool(answer.person), best.distance, answer.threshold, (longest[0], longest[1]), best.probability)

@@ -11,13 +11,12 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
 
 from gaitpipe.errors import OutputError
-from gaitpipe.lines import blank_line, match_line, walk_line
+from gaitpipe.lines import WalkFacts, blank_line, match_line, percent, walk_line
 from gaitpipe.lines import counted as counted
 from gaitpipe.progress import Notice, stand_still
 
 if TYPE_CHECKING:
-    from gaitpipe.gallery.walks import EnrolledWalk
-    from gaitpipe.records import Match, Walk
+    from gaitpipe.records import Match
 
 CLOSED_PIPE_STATUS = 141
 BIDI_CONTROLS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -67,19 +66,21 @@ def progress(total: float | None, unit: str, label: str = "") -> Iterator[Callab
         yield lambda amount=1: bar.update(min(amount, total - bar.n) if total else amount)
 
 
-def place(source: str | None, walk: Walk | EnrolledWalk) -> str:
+def place(source: str | None, walk: WalkFacts) -> str:
     """Where a walk was seen: "door.mp4  2.0-5.6 s  track 1"."""
     when = "" if walk.start is None else f"{walk.start:.1f}-{walk.end:.1f} s  track {walk.track}"
     return "  ".join(filter(None, (source, when)))
 
 
 def verdict(match: Match) -> str:
-    """The answer with its figures: "ada  (distance 0.22, threshold 0.41; next bo 0.67)"."""
+    """The answer with its figures: "ada  (97%, distance 0.22, threshold 0.41; next bo 0.67)"."""
     figures = f"threshold {match.threshold:.2f}"
     if match.person is not None:
         figures = f"distance {match.distance:.2f}, {figures}"
+    if named := next((one for one in match.candidates if one.person == match.person), None):
+        figures = f"{percent(named.probability)}, {figures}"
     if others := ", ".join(f"{c.person} {c.distance:.2f}" for c in match.candidates if c.person != match.person):
-        figures += f"; {'nearest' if match.person is None else 'next'} {others}"
+        figures += f"; {'likeliest' if match.person is None else 'next'} {others}"
     return "  ".join(filter(None, (match.label, f"({figures})", match.reason)))
 
 
@@ -100,12 +101,14 @@ class Output:
         if not self.as_json:
             self.line({}, *text)
 
-    def walk(self, source: str | None, walk: Walk | EnrolledWalk, note: str = "", **more: Any) -> None:
+    def walk(self, source: str | None, walk: WalkFacts, note: str = "", indent: int = 0, **more: Any) -> None:
         """Print a walk, with `note` after its text and `more` in its JSON line."""
         gait = "GEI"
         if walk.cycles is not None and walk.stride_seconds is not None:
             gait = f"{counted(walk.cycles, 'cycle')} of {walk.stride_seconds:.2f} s"
-        self.line(walk_line(source, walk) | more, "  ".join(filter(None, (place(source, walk), gait, note))))
+        self.line(
+            walk_line(source, walk) | more, " " * indent + "  ".join(filter(None, (place(source, walk), gait, note)))
+        )
 
     def match(self, match: Match) -> None:
         self.line(match_line(match), f"{place(match.source, match.walk)}  {verdict(match)}".lstrip())

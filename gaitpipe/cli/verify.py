@@ -7,7 +7,7 @@ import typer
 from gaitpipe.cli.options import FALSE_MATCH_RATE, READING, ModelFile, shared_flags
 from gaitpipe.cli.output import Output, progress
 from gaitpipe.config import Settings
-from gaitpipe.lines import rounded
+from gaitpipe.lines import percent, rounded
 
 Recording = Annotated[str, typer.Argument(metavar="INPUT", help="A video, a folder of numbered images, or a GEI.")]
 
@@ -29,9 +29,10 @@ def command(
 
     verdict = try_verify((first, second), as_model(model), track or (None, None), settings, output.notice, progress)
     if verdict:
-        figures = {"distance": rounded(verdict.distance), "threshold": rounded(verdict.threshold)}
+        figures = {name: rounded(getattr(verdict, name)) for name in ("distance", "threshold", "probability")}
         answer = "same person" if verdict.same_person else "not shown to be the same person"
         output.line(
             {"same_person": verdict.same_person, **figures, "sources": [first, second]},
-            f"{answer}  (distance {verdict.distance:.2f}, threshold {verdict.threshold:.2f})",
+            f"{answer}  ({percent(verdict.probability)}, distance {verdict.distance:.2f}, "
+            f"threshold {verdict.threshold:.2f})",
         )

@@ -1,13 +1,26 @@
-"""Walks that were probably filed under the wrong name."""
+"""Walks that may be filed under the wrong name, or that cannot all be one person's."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from gaitpipe.matching.matcher import Matcher, log_ratios
+from gaitpipe.matching.matcher import Matcher
+from gaitpipe.matching.templates import Templates, spread_evenly
+from gaitpipe.models.calibration import BUILTIN, min_log_odds
 from gaitpipe.models.model import Model
 from gaitpipe.records import Walk
+
+PLAINLY_RATE = 0.0005  # the false-match rate at which a walk is plainly somebody's
+PLAINLY_LEAD = 3.0  # by which that LLR must beat the best with its own person's walks
+MIN_SAMENESS = 0.5  # between two walks, for a low score to show that they are two people's
+UNLIKE_RATIO = -1.5  # the LLR below which such walks plainly disagree
+MAX_COMPARISONS = 10_000_000  # of one enrolment's walks with the gallery's
+MAX_COMPARED = 8  # each track is compared with the longest few, so that a long recording takes linear time
+OVERLAP_SECONDS = 0.1  # a track that breaks may overlap its successor by a frame or two
 
 
 class Doubt(NamedTuple):
@@ -22,24 +35,58 @@ class Doubt(NamedTuple):
 
 
 def doubts(matcher: Matcher, walk_ids: Iterable[int]) -> Iterator[Doubt]:
-    """Compare each of these enrolled walks with all the other enrolled walks."""
-    ids, people = np.asarray(matcher.walk_ids), np.asarray(matcher.people)
-    for row in np.flatnonzero(np.isin(ids, list(walk_ids)))[:200]:
-        (distances,) = matcher.model.distances(matcher.embeddings[row, None], matcher.embeddings)
-        ratios = log_ratios(matcher.model, distances)
-        ratios[row] = -np.inf
-        own = np.where(people == people[row], ratios, -np.inf)
-        if people[best := ratios.argmax()] != people[row] and ratios[best] > max(8, own.max() + 3):
-            yield Doubt(int(ids[row]), str(people[best]), int(ids[best]))
-        elif -np.inf < own.max() < -2.5:
-            yield Doubt(int(ids[row]), None, int(ids[own.argmax()]))
-
-
-def evidence(model: Model, first: Sequence[Walk], second: Sequence[Walk]) -> float:
-    """The natural log of how much likelier two sets of walks are if they are one person's than two people's."""
-    return float(log_ratios(model, model.distances(model.embed_walks(first), model.embed_walks(second))).max())
+    """Compare each of these enrolled walks with the other enrolled walks. Of thousands, only a sample is checked."""
+    ids, owners, enrolled = np.asarray(matcher.walk_ids), matcher.owners, matcher.enrolled
+    rows = np.flatnonzero(np.isin(ids, list(walk_ids)))
+    plainly = min_log_odds(PLAINLY_RATE) + math.log(max(1, len(matcher.names) - 1))
+    for row in rows[spread_evenly(len(rows), max(1, MAX_COMPARISONS // max(1, len(ids))))].tolist():
+        walk = enrolled.take([row])
+        (distances,) = walk.distances(enrolled)
+        distances[row] = np.inf
+        is_own = owners == owners[row]
+        own, others = (np.flatnonzero(mask & np.isfinite(distances)) for mask in (is_own, ~is_own))
+        own = own[np.argsort(distances[own])[:MAX_COMPARED]]
+        if len(others):
+            other = others[distances[others].argmin()]
+            to_other, *to_own = walk.log_ratios(enrolled.take([other, *own]))[0]
+            if to_other > max([plainly, *(ratio + PLAINLY_LEAD for ratio in to_own)]):
+                yield Doubt(int(ids[row]), matcher.names[owners[other]], int(ids[other]))
+                continue
+        if len(own) and _disagree(walk, enrolled.take(own)):
+            yield Doubt(int(ids[row]), None, int(ids[own[0]]))
 
 
 def unlike(model: Model, walk: Walk, others: Sequence[Walk]) -> bool:
     """Whether a walk is plainly not by the person who walked `others`. Another view alone does not make it so."""
-    return bool(others) and evidence(model, [walk], others) < -2.5
+    return bool(others) and _disagree(Templates.of(model, [walk]), Templates.of(model, others))
+
+
+def two_people(walks: Sequence[Walk], model: Model | None) -> str | None:
+    """Say why these walks of one recording are not all one person's, if so. With no model, only times are judged."""
+    timed = sorted((walk for walk in walks if walk.track is not None), key=lambda walk: walk.start or 0)
+    for first, second in pairwise(timed):
+        if first.track != second.track and (first.end or 0) - (second.start or 0) > OVERLAP_SECONDS:
+            return f"two people walk at the same time ({_described(first)} and {_described(second)})"
+    tracks: defaultdict[int | None, list[Walk]] = defaultdict(list)
+    for walk in sorted(timed, key=lambda walk: -(walk.cycles or 0)):
+        tracks[walk.track].append(walk)
+    if model is None or len(tracks) < 2:
+        return None
+    every = [(own[0], Templates.of(model, own[:MAX_COMPARED])) for own in tracks.values()]
+    for place, (one, templates) in enumerate(every[:MAX_COMPARED]):
+        for other, others in every[place + 1 :]:
+            if _disagree(templates, others):
+                first, second = sorted((one, other), key=lambda walk: walk.start or 0)
+                return f"the walkers look like different people ({_described(first)} and {_described(second)})"
+    return None
+
+
+def _disagree(first: Templates, second: Templates) -> bool:
+    """Whether no two of the walks are alike, and those that are fit to be compared are plainly not."""
+    ratios, comparable = first.log_ratios(second), first.sameness(second, BUILTIN) >= MIN_SAMENESS
+    return bool(comparable.any() and ratios[comparable].max() < UNLIKE_RATIO and ratios.max() < -UNLIKE_RATIO)
+
+
+def _described(walk: Walk) -> str:
+    heading = f", going {walk.direction}" if walk.direction else ""
+    return f"track {walk.track} at {walk.start:.1f}-{walk.end:.1f} s{heading}"

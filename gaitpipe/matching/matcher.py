@@ -1,5 +1,6 @@
-"""Nearest-neighbour matching of a walk against enrolled walks, and the decision between a name and "unknown"."""
+"""The decision between a name and "unknown"."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,13 +9,17 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from gaitpipe.config import MatchingSettings
-from gaitpipe.matching.facts import Facts
-from gaitpipe.models.calibration import count_chances
+from gaitpipe.matching.evidence import evidence_for
+from gaitpipe.matching.facts import FACT_FIELDS, Facts
+from gaitpipe.matching.templates import Rows, Templates, spread_evenly
+from gaitpipe.models.calibration import min_log_odds
 from gaitpipe.models.features import Vectors
 from gaitpipe.models.model import Model
 from gaitpipe.records import Candidate, Match, Walk
 
-TOO_CLOSE_TO_CALL = 1.05  # the ratio of two people's distances, where both are within the threshold
+MIN_SHORTLIST = 32  # the nearest people, whose evidence is weighed. The others' probability is taken as 0
+MAX_POOLED_WALKS = 64
+MIN_LEAD = 9.0  # a name is given only if it is this many times as likely as all the other names together
 
 
 class Matcher:
@@ -28,83 +33,110 @@ class Matcher:
         embeddings: Vectors,
         facts: Facts | None = None,
     ) -> None:
-        self.model, self.people, self.walk_ids, self.embeddings = model, people, walk_ids, embeddings
+        facts = np.full((len(people), len(FACT_FIELDS)), np.nan, np.float32) if facts is None else facts
+        self.model, self.walk_ids, self.enrolled = model, walk_ids, Templates(model, embeddings, facts)
         numbers: dict[str, int] = {}
-        self._owners = np.array([numbers.setdefault(name, len(numbers)) for name in people], np.intp)
-        self._names = list(numbers)
-        self._chances = count_chances(np.bincount(self._owners))
+        self.owners = np.array([numbers.setdefault(name, len(numbers)) for name in people], np.intp)
+        self.names = list(numbers)
+        self._evidence = evidence_for(self.enrolled, self.owners)
 
     def match(self, walk: Walk, settings: MatchingSettings) -> Match:
         """The answer for one walk by itself."""
-        return self.match_each([walk], settings)[0]
+        return self.match_together([walk], settings)[0]
 
     def match_each(
         self, walks: Sequence[Walk], settings: MatchingSettings, embeddings: Vectors | None = None
     ) -> list[Match]:
         """The answer for each walk by itself. `embeddings` are the model's of `walks`, where they are at hand."""
-        embeddings = self.model.embed_walks(walks) if embeddings is None else embeddings
-        return [self._match(walk, row[None], settings) for walk, row in zip(walks, embeddings, strict=True)]
+        probes = Templates.of(self.model, walks, embeddings)
+        return [self._decide(walk, probes.take([row]), settings) for row, walk in enumerate(walks)]
 
     def match_together(
         self, walks: Sequence[Walk], settings: MatchingSettings, embeddings: Vectors | None = None
     ) -> list[Match]:
         """One answer for walks that are known to be one person's, repeated for each."""
-        best = min(self.match_each(walks, settings, embeddings), key=lambda answer: answer.distance or 0)
-        return [replace(best, walk=walk) for walk in walks]
-
-    def _match(self, walk: Walk, embedding: Vectors, settings: MatchingSettings) -> Match:
-        """Of the `neighbors` nearest enrolled walks, those within the threshold vote. A tie goes to the nearest."""
-        calibration, rate = self.model.calibration, settings.false_match_rate
-        if not self._names:
-            return Match(walk, None, None, calibration.threshold(rate), (), "nobody is enrolled")
-        (distances,) = self.model.distances(embedding, self.embeddings)
-        by_person = np.full(len(self._names), np.inf, distances.dtype)
-        np.minimum.at(by_person, self._owners, distances)
-        ranked = _smallest(by_person, max(settings.top, 2))
-        threshold = calibration.threshold(rate, self._chances, np.delete(by_person, ranked[0]))
-        candidates = self._candidates(ranked[: settings.top], by_person, distances)
-
-        within = np.flatnonzero(distances <= threshold)
-        votes = Counter(self._owners[within[_smallest(distances[within], settings.neighbors)]].tolist())
-        if not votes:
-            return Match(walk, None, candidates[0].distance, threshold, candidates)
-        ((winner, most),) = votes.most_common(1)
-        name, distance = self._names[winner], float(by_person[winner])
-        for rival in ranked[:2].tolist():
-            undecided = rival != winner and most <= max(1, votes[rival])
-            if undecided and by_person[rival] <= min(threshold, TOO_CLOSE_TO_CALL * distance):
-                reason = f"the walk is about as like {self._names[rival]}'s as {name}'s"
-                return Match(walk, None, candidates[0].distance, threshold, candidates, reason)
-        return Match(walk, name, distance, threshold, candidates)
-
-    def _candidates(self, people: NDArray[np.intp], by_person: Vectors, distances: Vectors) -> tuple[Candidate, ...]:
-        near = np.flatnonzero(distances <= by_person[people[-1]])
-        nearest_rows = near[distances[near] == by_person[self._owners[near]]][::-1]
-        rows = dict(zip(self._owners[nearest_rows].tolist(), nearest_rows.tolist(), strict=True))
-        odds = np.exp(log_ratios(self.model, by_person)) / len(by_person)
-        shares = odds / (1 + odds.sum())
-        return tuple(
-            Candidate(
-                self._names[person], float(by_person[person]), int(self.walk_ids[rows[person]]), float(shares[person])
-            )
-            for person in people.tolist()
+        rows = spread_evenly(len(walks), MAX_POOLED_WALKS)
+        probes = Templates.of(
+            self.model, [walks[row] for row in rows], None if embeddings is None else embeddings[rows]
         )
+        answer = self._decide(walks[0], probes, settings)
+        return [replace(answer, walk=walk) for walk in walks]
+
+    def _decide(self, walk: Walk, probes: Templates, settings: MatchingSettings) -> Match:
+        if not self.names:
+            return Match(walk, None, None, 0.0, (), "nobody is enrolled")
+
+        # 1. The nearest people, and the nearest walk of each.
+        each_distances = probes.distances(self.enrolled)
+        each_by_person = np.full((len(each_distances), len(self.names)), np.inf, np.float32)
+        for least, row in zip(each_by_person, each_distances, strict=True):
+            np.minimum.at(least, self.owners, row)
+        distances, by_person = each_distances.min(axis=0), each_by_person.min(axis=0)
+        people = _smallest(by_person, max(settings.top, MIN_SHORTLIST))
+        rows = self._nearest_rows(people, by_person, distances)
+
+        # 2. Each one's odds against a stranger, who is as likely beforehand as all the enrolled together.
+        ratios, slopes = self._evidence.weigh(probes, people, each_by_person, rows)
+        order = np.argsort(-ratios, kind="stable")
+        people, rows, log_odds = people[order], rows[order], ratios[order].astype(float) - math.log(len(self.names))
+        probabilities = np.exp(log_odds - np.logaddexp.reduce(log_odds, initial=-np.inf if settings.closed_set else 0))
+        candidates = [
+            Candidate(self.names[person], float(by_person[person]), int(self.walk_ids[row]), float(probability))
+            for person, row, probability in zip(people, rows, probabilities, strict=True)
+        ]
+
+        # 3. The distance at which each one's odds would be just enough, all else being as it is.
+        surplus = log_odds - min_log_odds(settings.false_match_rate)
+        thresholds = self._evidence.shifted(by_person[people].astype(float), surplus / slopes[order])
+
+        # 4. The winner.
+        limits = np.full(len(people), np.inf) if settings.closed_set else np.where(surplus >= 0, thresholds, -1)
+        place, outvoted = self._vote(people, limits, distances, settings.neighbors)
+        best, reason = candidates[place], None
+        named = settings.closed_set or surplus[place] >= 0
+        if named and not (settings.closed_set or outvoted) and probabilities[0] < MIN_LEAD * probabilities[1:].sum():
+            named, reason = False, f"the walk is about as like {candidates[1].person}'s as {best.person}'s"
+        listed = tuple(candidates[: settings.top])
+        return Match(walk, best.person if named else None, best.distance, float(thresholds[place]), listed, reason)
+
+    def _nearest_rows(self, people: Rows, by_person: Vectors, distances: Vectors) -> Rows:
+        near = np.flatnonzero(distances <= by_person[people[-1]])
+        nearest = near[distances[near] == by_person[self.owners[near]]][::-1]
+        rows = dict(zip(self.owners[nearest].tolist(), nearest.tolist(), strict=True))
+        return np.array([rows[person] for person in people.tolist()])
+
+    def _vote(self, people: Rows, limits: NDArray, distances: Vectors, neighbors: int) -> tuple[int, bool]:
+        """Of the `neighbors` nearest enrolled walks, those within their person's limit vote.
+
+        Returns the winner's place in `people`, and whether votes chose it. Without a majority it is the likeliest.
+        """
+        if neighbors == 1:
+            return 0, False
+        places = dict(zip(people.tolist(), range(len(people)), strict=True))
+        nearest = ((places.get(int(self.owners[row])), distances[row]) for row in _smallest(distances, neighbors))
+        votes = Counter(place for place, distance in nearest if place is not None and distance <= limits[place])
+        (winner, most), (_, next_most) = [*votes.most_common(2), (0, 0), (0, 0)][:2]
+        return (winner, True) if most > max(1, next_most) else (0, False)
 
 
-def log_ratios(model: Model, distances: Vectors) -> Vectors:
-    """The log likelihood ratio of one person against two, for walks at these distances."""
-    reach, steepness = model.calibration.reach, model.calibration.steepness
-    return -0.85 * steepness * np.log(np.maximum(distances / reach, 0.2)) - 1.9
+def compare(model: Model, first: Sequence[Walk], second: Sequence[Walk], settings: MatchingSettings) -> Match:
+    """Each set of walks against a gallery of the other alone, and of the two answers the less sure.
+
+    It has a `person` if the two sets are taken for one person's.
+    """
+    settings = MatchingSettings(false_match_rate=settings.false_match_rate)
+    one, other = Templates.of(model, first), Templates.of(model, second)
+    answers = [
+        Matcher(model, ["same"] * len(own.facts), range(len(own.facts)), own.embeddings, own.facts).match_together(
+            walks, settings, probes.embeddings
+        )[0]
+        for own, probes, walks in ((one, other, second), (other, one, first))
+    ]
+    return min(answers, key=lambda answer: answer.threshold)
 
 
-def _smallest(values: Vectors, count: int) -> NDArray[np.intp]:
+def _smallest(values: Vectors, count: int) -> Rows:
     """Where the `count` smallest values are, smallest first, and of equal ones the earlier first."""
     most = np.partition(values, count - 1)[count - 1] if count < len(values) else np.inf
     places = np.flatnonzero(values <= most)
     return places[np.argsort(values[places], kind="stable")[:count]]
-
-
-def compare(model: Model, first: Walk, second: Walk, settings: MatchingSettings) -> tuple[float, float]:
-    """The distance between two walks, and the threshold at or below which they are taken for one person's."""
-    one, other = np.split(model.embed_walks([first, second]), 2)
-    return model.distances(one, other).item(), model.calibration.threshold(settings.false_match_rate)

@@ -1,57 +1,162 @@
-"""From a false-match rate to a threshold on distance.
+"""From a model's scores to log likelihood ratios (LLRs) of one person against two. docs/decisions.md explains both."""
 
-The share of strangers who come within a distance d of one enrolled walk is taken to be (d / reach) ** steepness,
-as it is for points spread through a space of that many dimensions. A gallery's rate is shared out among its people.
-"""
-
-from typing import NamedTuple, Self
+import math
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from msgspec import Meta, Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
+Positive = Annotated[float, Meta(gt=0, lt=1e9)]
+Bounded = Annotated[float, Meta(gt=-1e3, lt=1e3)]
+
+STRANGERS_PER_ODDS = 0.08  # about this / x of strangers' walks reach odds of x for somebody in a gallery
+
+MAX_COSINE = 0.995
+MAX_COHORT_SCORE = 1.5  # a higher one is the walker's own, and says nothing of strangers
+PRIOR_PEOPLE = 3  # what is usual counts as this many people seen from the probe
+MAX_STRIDE_CHANGE = 0.15  # as a log ratio. A greater one is a change of pace, which anybody can make
 WALKS_POWER = 0.4  # one person's walks are alike, so n of them give a stranger only n ** 0.4 times the chances
-PRIOR_PEOPLE = 3  # the model's `typical` counts as this many people seen from the probe
-MOST_WIDENING = 1.08
+MAX_WIDENING = 1.08
+MAX_STEEPNESS = 14.0
 
 
-class Calibration(NamedTuple):
-    """How near strangers come. `typical` is the median distance from a walk to another person's nearest.
+def min_log_odds(false_match_rate: float) -> float:
+    """The log odds against a stranger at which a name is given."""
+    return math.log(STRANGERS_PER_ODDS / false_match_rate)
 
-    `doubling_degrees` is the gap between two views across which strangers look half as alike.
+
+def fisher_z(cosines: NDArray) -> NDArray:
+    """Cosines as scores whose spread is about the same at every level."""
+    return np.arctanh(np.clip(cosines, -MAX_COSINE, MAX_COSINE))
+
+
+class Comparison(NamedTuple):
+    """Probes against people, or against single walks. Each field is (p, m), or can be broadcast to that.
+
+    `score` is a `fisher_z`. `sameness` is 1 where nothing has changed between the two sides, and falls toward 0 as
+    their views and outfits part. `stride_change` is a log ratio, and NaN if it is not known. `noise` is the sum over
+    the two sides of what short and ragged walks add.
     """
 
-    reach: float
-    steepness: float
-    typical: float
-    doubling_degrees: float
+    score: NDArray
+    sameness: NDArray
+    stride_change: NDArray
+    noise: NDArray
 
-    def threshold(self, false_match_rate: float, chances: float = 1.0, others: NDArray | None = None) -> float:
-        """The distance within which that share of strangers' walks come to anyone in a gallery.
 
-        `chances` is `count_chances` of the gallery. `others` are the probe's distances to the enrolled people but
-        the nearest. They show how far this camera sets people apart: one that makes all look alike gets a tighter
-        threshold.
+class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
+    """For embeddings of length 1: LLR = slope × (score − the score at which one person and two are equally likely).
+
+    That even score rises with `sameness`, since a person is then expected to be very like themselves, and with the
+    probe's scores against other people, which show how alike this camera makes everyone.
+    """
+
+    half_degrees: Positive  # a change of view that halves the sameness
+    half_circumstances: tuple[Positive, Positive, Positive]  # the same for the model's bag, coat and slant
+    slope: Positive
+    even_score: Bounded  # at a sameness of 0
+    even_score_rise: Bounded  # from there to a sameness of 1
+    stranger_score: Positive  # the usual one at a sameness of 1
+    stranger_spread: Positive  # the usual deviation from that
+    cohort_mean_weight: Bounded
+    cohort_spread_weight: Bounded
+    stride_weight: Bounded
+    noise_weight: Annotated[float, Meta(ge=0, lt=1e3)]
+    pooling_power: Bounded  # n walks with nothing in common count n ** this times as much as one
+    score_scale: Positive = 1.0  # these two put a trained model's scores on the built-in model's scale
+    score_shift: Bounded = 0.0
+
+    def slopes(self, comparison: Comparison) -> NDArray:
+        """How much each LLR rises with the score."""
+        return self.slope * self.score_scale / (1 + self.noise_weight * comparison.noise)
+
+    def log_ratios(self, comparison: Comparison, cohort: NDArray[np.bool_] | None = None) -> NDArray:
+        """(p, m). `cohort`, of (m,) or (p, m), marks the columns that are a fair sample of other people."""
+        score = self.score_scale * comparison.score + self.score_shift
+        margin = score - self.even_score - self.even_score_rise * comparison.sameness
+        if cohort is not None:
+            margin -= self._cohort_level(score, comparison.sameness, cohort)
+        stride = np.minimum(comparison.stride_change, MAX_STRIDE_CHANGE) - MAX_STRIDE_CHANGE / 2
+        return self.slopes(comparison) / self.score_scale * margin - self.stride_weight * np.nan_to_num(stride)
+
+    def _cohort_level(self, score: NDArray, sameness: NDArray, cohort: NDArray[np.bool_]) -> NDArray:
+        """How much higher than usual the best strangers score, judged for each column by all the others."""
+        excess = (np.minimum(score, MAX_COHORT_SCORE) - self.stranger_score * (1 + 2 * sameness) / 3) * cohort
+        count = cohort.sum(axis=-1, keepdims=True) - cohort
+        total, squares = (values.sum(axis=1, keepdims=True) - values for values in (excess, excess**2))
+        scatter = np.maximum(squares - total**2 / np.maximum(count, 1), 0)
+        variance = (scatter + PRIOR_PEOPLE * self.stranger_spread**2) / (np.maximum(count - 1, 0) + PRIOR_PEOPLE)
+        mean, spread = total / (count + 1), np.sqrt(variance) - self.stranger_spread
+        return self.cohort_mean_weight * mean + self.cohort_spread_weight * spread
+
+    def rescaled(self, cosines: NDArray, reference: NDArray) -> Self:
+        """For another model, which gives `cosines` to the pairs of strangers to which this one gives `reference`.
+
+        Its scores are stretched to the same spread, and shifted so that the likest strangers score no higher.
         """
-        scale = 1.0
-        if others is not None and len(others):
-            seen = float(np.partition(others, (len(others) - 1) // 2)[(len(others) - 1) // 2]) / self.typical
-            scale = min(MOST_WIDENING, (len(others) * seen + PRIOR_PEOPLE) / (len(others) + PRIOR_PEOPLE))
-        return float(scale * self.reach * (false_match_rate / chances) ** (1 / self.steepness))
+        scores, reference = fisher_z(cosines), fisher_z(reference)
+        scale = float(np.clip(reference.std() / (scores.std() + 1e-6), 0.5, 1.5))
+        shares = 0.9, 0.95, 0.99
+        shift = float(np.mean(np.quantile(reference, shares) - scale * np.quantile(scores, shares)))
+        return replace(self, score_scale=scale, score_shift=shift)
 
-    def measured(self, strangers: NDArray) -> Self:
-        """Fitted to distances from walks to other people's nearest walks, and no steeper than it was."""
+
+class DistanceCalibration(Struct, frozen=True, tag="distance"):
+    """For models of which only distances are known: those of the `dlda` method, and all of format 1.
+
+    The share of strangers who come within a distance d of one enrolled walk is taken to be (d / reach) ** steepness,
+    as it is for points spread through a space of that many dimensions. `typical` is the median distance from a walk
+    to another person's nearest.
+    """
+
+    reach: Positive
+    steepness: Positive
+    typical: Positive
+
+    @classmethod
+    def measured(cls, strangers: NDArray, dimensions: int) -> Self:
+        """Fitted to distances from walks to other people's nearest walks."""
         share = max(0.02, min(0.25, 3 / len(strangers)))
         near, typical = np.maximum(np.quantile(strangers, (share, 0.5)), 1e-6).tolist()
-        steepness = float(np.clip(np.log(0.5 / share) / np.log(typical / near + 1e-6), 1, self.steepness))
-        return self._replace(reach=near / share ** (1 / steepness), steepness=steepness, typical=typical)
+        steepness = float(
+            np.clip(np.log(0.5 / share) / np.log(typical / near + 1e-6), 1, min(dimensions, MAX_STEEPNESS))
+        )
+        return cls(near / share ** (1 / steepness), steepness, typical)
 
-    def blended(self, other: Self, share: float) -> Self:
-        """Moved by `share` of the way to `other`, but less if that is laxer: a few people may hold no look-alikes."""
-        if other.threshold(0.01) > self.threshold(0.01):
-            share **= 2
-        return type(self)(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
+    def threshold(self, false_match_rate: float) -> float:
+        """The distance within which that share of strangers' walks come to one enrolled walk."""
+        return float(self.reach * false_match_rate ** (1 / self.steepness))
+
+    def log_ratios(self, distances: NDArray, walks: NDArray | None = None) -> NDArray:
+        """For distances (p, m) to single walks, or to the nearest of each of m people who have `walks` (m,)."""
+        reach: NDArray | float = self.reach
+        chances = 1.0
+        if walks is not None:
+            chances = float(np.mean(walks**WALKS_POWER))
+            if others := len(walks) - 1:  # a camera that makes everyone look alike gets a shorter reach
+                middle = (others + 1) // 2
+                seen = np.partition(distances, middle, axis=1)[:, middle, None] / self.typical
+                reach = reach * np.minimum(MAX_WIDENING, (others * seen + PRIOR_PEOPLE) / (others + PRIOR_PEOPLE))
+        return math.log(STRANGERS_PER_ODDS / chances) - self.steepness * np.log(np.maximum(distances / reach, 1e-9))
 
 
-def count_chances(walks_per_person: NDArray) -> float:
-    """How many people with one walk each would give a stranger as many chances as this gallery does."""
-    return max(1.0, float((walks_per_person**WALKS_POWER).sum()))
+Calibration = SimilarityCalibration | DistanceCalibration
+
+# Real people seen by one camera come much nearer to each other than simulated ones do, so these were fitted to real
+# recordings. docs/decisions.md says which, and how.
+BUILTIN = SimilarityCalibration(
+    half_degrees=30.0,
+    half_circumstances=(0.57, 0.5, 0.7),
+    slope=20.0,
+    even_score=0.13,
+    even_score_rise=0.63,
+    stranger_score=0.3,
+    stranger_spread=0.21,
+    cohort_mean_weight=0.66,
+    cohort_spread_weight=1.15,
+    stride_weight=5.0,
+    noise_weight=0.5,
+    pooling_power=0.3,
+)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
 from gaitpipe.files import OutputFile
-from gaitpipe.models.calibration import Calibration
+from gaitpipe.models.calibration import BUILTIN, Calibration, DistanceCalibration
 from gaitpipe.models.embedder import Arrays, Embedder, PixelEmbedder, checked
 from gaitpipe.models.features import COLUMNS, ROWS, Vectors
 from gaitpipe.models.kernel import KernelEmbedder
@@ -73,7 +73,7 @@ class Model:
     def builtin(cls) -> Self:
         """The model that ships with gaitpipe, trained on simulated people alone."""
         model = cls.load(BUILTIN_PATH)
-        model.people = ()
+        model.people, model.calibration = (), BUILTIN
         return model
 
     @classmethod
@@ -164,5 +164,5 @@ def _read_format1(arrays: Arrays) -> tuple[Header, Arrays]:
     if (constants := checked(arrays, "calibration", 4)).min() <= 0:
         raise ValueError("the calibration is not positive")
     method: Method = msgspec.convert(str(arrays["method"]), Method)
-    calibration = Calibration(*constants.tolist())
+    calibration = DistanceCalibration(*constants[:3].tolist())
     return Header(method, None, calibration), {**arrays, "doubling_degrees": constants[3]}

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gaitpipe.config import Method
 from gaitpipe.errors import ModelError
-from gaitpipe.models.calibration import MOST_WIDENING, Calibration
+from gaitpipe.models.calibration import BUILTIN, Calibration, DistanceCalibration
 from gaitpipe.models.dlda import DirectLDA, NoSpreadError
 from gaitpipe.models.embedder import PixelEmbedder
 from gaitpipe.models.features import Vectors, halved
@@ -25,7 +25,7 @@ MAX_FOLDS = 5
 MAX_HELD_OUT = 2000  # walks compared in one fold
 MAX_TRAINING_PEOPLE = 400  # people in one fold of the paper's method, whose cost is their number cubed
 DOUBLING_DEGREES = 150.0  # training closes most of the gap between views, above all for the people trained on
-PEOPLE_FOR_HALF = 10  # with this many people, their mean and their calibration count as much as the built-in model's
+PEOPLE_FOR_HALF = 10  # with this many people, their mean counts as much as the built-in model's
 
 
 class Axes(NamedTuple):
@@ -87,10 +87,7 @@ def _fit_paper(walks: Sequence[Walk], labels: Labels) -> tuple[PixelEmbedder, Ca
         rows = _some(np.arange(len(labels)), labels)
         embeddings = axes.embed_geis(samples[rows])
         strangers = [euclidean(embeddings, embeddings)[np.triu(labels[rows, None] == labels[rows], 1)]]
-    usual = Model.builtin().calibration
-    flatter = usual._replace(steepness=min(len(axes.discriminability), usual.steepness))
-    calibration = flatter.measured(np.concatenate(strangers))
-    return axes, calibration
+    return axes, DistanceCalibration.measured(np.concatenate(strangers), len(axes.discriminability))
 
 
 def _fit_default(walks: Sequence[Walk], labels: Labels) -> tuple[KernelEmbedder, Calibration]:
@@ -99,26 +96,27 @@ def _fit_default(walks: Sequence[Walk], labels: Labels) -> tuple[KernelEmbedder,
     assert isinstance(base, KernelEmbedder)
     samples, views = base.project(walks)
     errors, strangers = np.zeros(len(TRUSTS)), [list[Vectors]() for _ in TRUSTS]
+    usual = []
     for training, held in _folds(labels):
+        usual.append(_stranger_cosines(on_sphere(samples[held], views[held], base.discriminability, 1), labels[held]))
         adapted = _adaptation(base, samples[training], labels[training])
         for index, trust in enumerate(TRUSTS):
             axes = adapted(trust)
             embeddings = on_sphere(axes(samples[held]), views[held], axes.discriminability, DOUBLING_DEGREES)
-            error, distances = _held_out(across_views(embeddings, embeddings), labels[held])
-            errors[index] += error
-            strangers[index].append(distances)
+            errors[index] += _held_out(across_views(embeddings, embeddings), labels[held])[0]
+            strangers[index].append(_stranger_cosines(embeddings, labels[held]))
     best = int(errors.argmin()) if errors.min() < CLEAR_GAIN * errors[0] else 0
 
-    calibration = Model.builtin().calibration
-    if strangers[best]:
-        calibration = calibration.blended(calibration.measured(np.concatenate(strangers[best])), _own_share(labels))
-    # The people trained on lie unusually far apart, so a gallery of them widens the threshold as far as it can go.
-    calibration = calibration._replace(reach=calibration.reach / MOST_WIDENING)
+    calibration = BUILTIN.rescaled(np.concatenate(strangers[best]), np.concatenate(usual)) if usual else BUILTIN
     axes = _adaptation(base, samples, labels)(TRUSTS[best])
     mean = base.mean + base.projection @ np.linalg.solve(base.projection.T @ base.projection, axes.mean)
     return KernelEmbedder(
         base.kernel, mean, base.projection @ axes.projection, axes.discriminability, DOUBLING_DEGREES
     ), calibration
+
+
+def _stranger_cosines(embeddings: Vectors, labels: Labels) -> Vectors:
+    return (embeddings[:, :-1] @ embeddings[:, :-1].T)[labels[:, None] < labels]
 
 
 def _own_share(labels: Labels) -> float:

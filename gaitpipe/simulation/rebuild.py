@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from tqdm import trange
 
-from gaitpipe.models.calibration import Calibration
+from gaitpipe.models.calibration import BUILTIN
 from gaitpipe.models.dlda import DirectLDA
 from gaitpipe.models.features import Vectors, describe, halved
 from gaitpipe.models.kernel import KernelEmbedder, KernelMap, faced, rbf_kernel
@@ -23,10 +23,6 @@ PRINCIPAL_AXES = 400
 DAMPED_AXES = 20  # about this many of the ways in which one person's walks differ most are shrunk before the kernel
 DLDA_AXES = 320  # more than an embedding has, for `train` to choose from
 SHRINKAGE = 1.5
-
-# Real people seen by one camera come much nearer to each other than simulated ones do, so these four were chosen on
-# real recordings. docs/model-card.md says which.
-CALIBRATION = Calibration(reach=1.08, steepness=14.0, typical=1.16, doubling_degrees=45.0)
 
 
 def simulate(people: int) -> tuple[Image, NDArray]:
@@ -80,7 +76,7 @@ def build(geis: Image, views: NDArray, landmark_count: int = LANDMARKS) -> Model
     dlda = DirectLDA(DLDA_AXES, SHRINKAGE).fit(samples, np.repeat(np.arange(people), walks))
     mean = np.linalg.solve(nystrom.T, dlda.mean_)
     projection = nystrom @ dlda.projection_ * np.sqrt(len(samples))
-    return Model.assemble(KernelEmbedder(landmarks, mean, projection, dlda.discriminability_, 45.0), CALIBRATION)
+    return Model.assemble(KernelEmbedder(landmarks, mean, projection, dlda.discriminability_, 45.0), BUILTIN)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,29 @@
 """Names for walkers who are still walking: early, steady, and no looser than one look at the finished walk."""
 
+import math
 from collections import deque
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gaitpipe.config import MatchingSettings
-from gaitpipe.matching.matcher import Matcher
-from gaitpipe.matching.naming import keep_names_apart, overlap
+from gaitpipe.matching.naming import MAX_TRACK_WALKS, Claim, Matches, in_view, keep_names_apart, match_track
 from gaitpipe.records import Frame, Match, Walk
 
 EARLY_SHARE = 0.2  # of the false-match rate, for giving a name before the walk has ended
 
 
 class _Verdict(NamedTuple):
+    """The answer for a track's newest walk, pooled with its `earlier` ones. `doubted` is after one near miss."""
+
     match: Match
+    earlier: tuple[Walk, ...]
+    finished: bool = False
     doubted: bool = False
+
+    @property
+    def finished_walks(self) -> tuple[Walk, ...]:
+        return (*self.earlier, self.match.walk)[-MAX_TRACK_WALKS:] if self.finished else self.earlier
 
 
 class Verdicts:
@@ -29,36 +37,43 @@ class Verdicts:
         self._usual = settings
         self._strict = replace(settings, false_match_rate=settings.false_match_rate * EARLY_SHARE)
         self._verdicts: dict[int | None, _Verdict] = {}
-        self._matcher: Matcher | None = None
-        self._departed: deque[Match] = deque(maxlen=64)
+        self._matcher: Matches | None = None
+        self._departed: deque[Claim] = deque(maxlen=64)
         self.shown: dict[int | None, Match] = {}
 
-    def update(self, frame: Frame, matcher: Matcher) -> None:
+    def update(self, frame: Frame, matcher: Matches) -> None:
         before = self._verdicts
         verdicts: dict[int | None, _Verdict] = {track: before[track] for track in frame.tracks if track in before}
-        self._departed.extend(match for track, match in self.shown.items() if track not in verdicts and match.person)
+        self._departed.extend(filter(None, (Claim.of(self.shown[track]) for track in before.keys() - verdicts.keys())))
         if matcher is not self._matcher:  # the gallery has changed, and a held name may be gone from it
             self._departed.clear()
-            verdicts = {track: self._look(old.match.walk, matcher, None) for track, old in verdicts.items()}
+            verdicts = {
+                track: self._judge(old.match.walk, old.earlier, matcher, old.finished)
+                for track, old in verdicts.items()
+            }
         elif not frame.growing and not frame.walks and len(verdicts) == len(before):
             return
-        for walk in frame.walks:
-            if walk.track in frame.tracks:
-                verdicts[walk.track] = _Verdict(matcher.match(walk, self._usual))
-        for walk in frame.growing:
-            verdicts[walk.track] = self._look(walk, matcher, verdicts.get(walk.track))
-        matches = keep_names_apart(
-            [*(verdict.match for verdict in verdicts.values()), *self._departed],
-            together=lambda a, b: {a.track, b.track} <= verdicts.keys() or overlap(a, b),
-        )
+        for walks, finished in ((frame.walks, True), (frame.growing, False)):
+            for walk in walks:
+                if walk.track in frame.tracks:
+                    last = verdicts.get(walk.track)
+                    verdicts[walk.track] = self._judge(
+                        walk, last.finished_walks if last else (), matcher, finished, last
+                    )
+        matches = [verdict.match for verdict in verdicts.values()]
+        still_here = [replace(one, walk=replace(one.walk, seen=(in_view(one.walk)[0], math.inf))) for one in matches]
+        apart = zip(keep_names_apart(still_here, self._departed), matches, strict=True)
         self._verdicts, self._matcher = verdicts, matcher
-        self.shown = dict(zip(verdicts, matches, strict=False))
+        self.shown = {match.walk.track: replace(answer, walk=match.walk) for answer, match in apart}
 
-    def _look(self, walk: Walk, matcher: Matcher, last: _Verdict | None) -> _Verdict:
-        if last and (held := last.match.person) is not None:
-            usual = matcher.match(walk, self._usual)
-            if usual.person == held:
-                return _Verdict(usual)
-            if not last.doubted and usual.candidates and usual.candidates[0].person == held:
-                return _Verdict(replace(usual, person=held, reason=None), doubted=True)
-        return _Verdict(matcher.match(walk, self._strict))
+    def _judge(
+        self, walk: Walk, earlier: tuple[Walk, ...], matcher: Matches, finished: bool, last: _Verdict | None = None
+    ) -> _Verdict:
+        held = last and last.match.person
+        if finished or held:
+            usual = match_track([*earlier, walk], matcher, self._usual)[-1]
+            if finished or usual.person == held:
+                return _Verdict(usual, earlier, finished)
+            if last and not last.doubted and usual.candidates and usual.candidates[0].person == held:
+                return _Verdict(replace(usual, person=held, reason=None), earlier, doubted=True)
+        return _Verdict(match_track([*earlier, walk], matcher, self._strict)[-1], earlier)

@@ -1,0 +1,122 @@
+"""The evidence that a walker is each of a gallery's people, in the light of all the others."""
+
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaitpipe.matching.templates import Rows, Templates, spread_evenly, unit
+from gaitpipe.models.calibration import Comparison, DistanceCalibration, SimilarityCalibration, fisher_z
+from gaitpipe.models.features import Vectors
+
+MAX_COHORT = 48  # people who show how strangers score
+MAX_TEMPLATE_WALKS = 64  # of one person, in their mean
+MAX_SCATTER_PEOPLE = 200
+WITHIN_WEIGHT = 40.0  # of the gallery's scatter within people, against the identity matrix
+PRIOR_WALKS = 20  # a scatter from this many differences is given half of its weight
+
+
+class Weighed(NamedTuple):
+    """LLRs (m,) of the people asked for, and how much each would rise with a unit of the calibration's score."""
+
+    log_ratios: NDArray[np.floating]
+    slopes: NDArray[np.floating]
+
+
+class Evidence(Protocol):
+    def weigh(self, probes: Templates, people: Rows, by_person: Vectors, nearest_rows: Rows) -> Weighed:
+        """Pool `probes`, which are one walker's, against `people`.
+
+        `by_person` (p, everyone) has each probe's distance to each person's nearest walk, and `nearest_rows` (m,) the
+        nearest walk of each of `people`.
+        """
+
+    def shifted(self, distances: NDArray, scores: NDArray) -> NDArray:
+        """The distances that score so much lower than these do."""
+
+
+def evidence_for(enrolled: Templates, owners: Rows) -> Evidence:
+    """`owners` numbers the person of each enrolled walk, from 0 and with no gaps."""
+    if isinstance(calibration := enrolled.model.calibration, DistanceCalibration):
+        return DistanceEvidence(calibration, np.bincount(owners))
+    return SimilarityEvidence(calibration, enrolled, owners)
+
+
+class DistanceEvidence(NamedTuple):
+    """By the distance to each person's nearest walk alone. Its score is −log(distance)."""
+
+    calibration: DistanceCalibration
+    walks: Rows
+
+    def weigh(self, probes: Templates, people: Rows, by_person: Vectors, nearest_rows: Rows) -> Weighed:
+        ratios = self.calibration.log_ratios(by_person, self.walks)[:, people]
+        return Weighed(ratios.mean(axis=0), np.full(len(people), self.calibration.steepness))
+
+    def shifted(self, distances: NDArray, scores: NDArray) -> NDArray:
+        return np.maximum(distances, 1e-9 * self.calibration.reach) * np.exp(scores)
+
+
+class SimilarityEvidence:
+    """By a probe's cosines with each person's walks, in a space that is adapted to the gallery."""
+
+    def __init__(self, calibration: SimilarityCalibration, enrolled: Templates, owners: Rows) -> None:
+        self._calibration, self._enrolled = calibration, enrolled
+        self._order, self._counts = np.argsort(owners, kind="stable"), np.bincount(owners)
+        self._starts = np.cumsum(self._counts) - self._counts
+        self._cohort = spread_evenly(len(self._counts), MAX_COHORT)
+
+    def weigh(self, probes: Templates, people: Rows, by_person: Vectors, nearest_rows: Rows) -> Weighed:
+        columns = np.concatenate([people, np.setdiff1d(self._cohort, people)])
+        comparison = self.compare(probes, columns, dict(enumerate(nearest_rows.tolist())))
+        ratios = self._calibration.log_ratios(comparison, np.isin(columns, self._cohort))
+        # Passes that look alike repeat each other's errors, and add up only as far as they differ.
+        independent = 1 / max(float(np.square(probes.vectors.mean(axis=0)).sum()), 1 / len(ratios))
+        gain = independent**self._calibration.pooling_power
+        pooled = (
+            gain * values.mean(axis=0)[: len(people)] for values in (ratios, self._calibration.slopes(comparison))
+        )
+        return Weighed(*pooled)
+
+    def shifted(self, distances: NDArray, scores: NDArray) -> NDArray:
+        return np.sqrt(2 - 2 * np.tanh(fisher_z(1 - distances**2 / 2) - scores))
+
+    def compare(self, probes: Templates, people: Rows, also: dict[int, int]) -> Comparison:
+        """Each probe against each of `people`. `also` has a row that must be among the walks of some columns.
+
+        A score is halfway between that of the person's likest walk and that of their mean, in which the walks that are
+        most like the probe in view and outfit count most.
+        """
+        members = [self._rows_of(person, also.get(column)) for column, person in enumerate(people.tolist())]
+        sizes = np.array(list(map(len, members)))
+        starts, walks = np.cumsum(sizes) - sizes, self._enrolled.take(np.concatenate(members))
+        first, second = unit(probes.vectors @ self._whitening), unit(walks.vectors @ self._whitening)
+        cosines, sameness = first @ second.T, probes.sameness(walks, self._calibration)
+        weights = np.square(sameness)
+        weights /= np.repeat(np.add.reduceat(weights, starts, axis=1), sizes, axis=1)
+
+        def mean(values: NDArray) -> NDArray:
+            return np.add.reduceat(weights * values, starts, axis=1)
+
+        means = np.array([weights[:, own] @ second[own] for own in map(slice, starts, starts + sizes)])
+        to_mean = mean(cosines) / np.maximum(np.linalg.norm(means, axis=2).T, 1e-6)
+        scores = (fisher_z(to_mean) + fisher_z(np.maximum.reduceat(cosines, starts, axis=1))) / 2
+        noise = probes.noise[:, None] + mean(weights * walks.noise)
+        return Comparison(scores, mean(sameness), mean(probes.stride_changes(walks)), noise)
+
+    def _rows_of(self, person: int, also: int | None = None) -> Rows:
+        start, count = self._starts[person], self._counts[person]
+        if count <= MAX_TEMPLATE_WALKS:
+            return self._order[start : start + count]
+        rows = self._order[start + spread_evenly(int(count), MAX_TEMPLATE_WALKS)]
+        return rows if also is None else np.union1d(rows, [also])
+
+    @cached_property
+    def _whitening(self) -> Vectors:
+        """(d, d). It shrinks the directions in which the enrolled people's own walks differ."""
+        sample = spread_evenly(len(self._counts), MAX_SCATTER_PEOPLE)
+        people = [self._enrolled.vectors[self._rows_of(person)] for person in sample.tolist()]
+        residuals = np.concatenate([walks - walks.mean(axis=0) for walks in people])
+        within = residuals.T @ residuals / (len(residuals) - len(people) + PRIOR_WALKS)
+        covariance = np.eye(len(within)) + WITHIN_WEIGHT * within
+        return np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32)
