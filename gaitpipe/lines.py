@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from gaitpipe.progress import Notice
     from gaitpipe.records import Match
 
 Line = dict[str, Any]
@@ -53,6 +54,12 @@ def rounded(value: float | None, digits: int = 4) -> float | None:
 def blank_line(source: str | None, status: str, reason: str | None = None) -> Line:
     """Every line has every key, so that a script need not ask which are there."""
     return dict.fromkeys(KEYS) | {"source": source, "status": status, "reason": reason, "candidates": []}
+
+
+def notice_line(notice: Notice) -> Line:
+    """Why an input, or someone seen in it, gave no walk."""
+    line = blank_line(notice.source, "error" if notice.status == "error" else "no_walk", notice.reason)
+    return line | {"track": notice.track, "start": rounded(notice.start, 3), "end": rounded(notice.end, 3)}
 
 
 def walk_line(source: str | None, walk: WalkFacts) -> Line:

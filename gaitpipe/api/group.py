@@ -6,8 +6,8 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gaitpipe.api.reading import found_in, walks_by_input
-from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, walks_by_input
+from gaitpipe.config import DEFAULTS
 from gaitpipe.gallery.store import Gallery, Location, as_model
 from gaitpipe.matching.grouping import Grouper, check_groupable
 from gaitpipe.models.model import Model
@@ -25,11 +25,11 @@ class Group(Struct, frozen=True, eq=False):
 
 
 def group(
-    inputs: Location,
+    inputs: Inputs,
     gallery: Gallery | Location | None = None,
     *,
     model: Model | Location | None = None,
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     progress: Progress = no_progress,
 ) -> list[Group]:
@@ -38,6 +38,7 @@ def group(
     A `gallery` adds names, and its model is used unless `model` is given. Without `on_notice`, an input that gives no
     walk is a warning.
     """
+    settings = as_settings(settings)
     model, matcher = as_model(model), None
     if gallery is not None:
         gallery = Gallery(gallery.path if isinstance(gallery, Gallery) else gallery, model) if model else gallery

@@ -1,10 +1,8 @@
 """Whether two recordings show the same person."""
 
-import os
-
 from msgspec import Struct
 
-from gaitpipe.api.reading import found_in, one_persons, walks_by_input
+from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, one_persons, walks_by_input
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Location, as_model
@@ -28,23 +26,23 @@ class Verdict(Struct, frozen=True, eq=False):
 
 
 def verify(
-    first: Location,
-    second: Location,
+    first: Inputs,
+    second: Inputs,
     *,
     model: Model | Location | None = None,
     tracks: tuple[int | None, int | None] = (None, None),
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     progress: Progress = no_progress,
 ) -> Verdict:
     """Compare the walker of each input's longest walk. One that shows no walk, or two people, raises `InputError`."""
     with noticed(None, "error", "no_walk") as notify:
-        verdict = try_verify((first, second), as_model(model), tracks, settings, notify, progress)
+        verdict = try_verify((first, second), as_model(model), tracks, as_settings(settings), notify, progress)
     assert verdict
     return verdict
 
 
 def try_verify(
-    inputs: tuple[Location, Location],
+    inputs: tuple[Inputs, Inputs],
     model: Model | None,
     tracks: tuple[int | None, int | None],
     settings: Settings,
@@ -55,11 +53,12 @@ def try_verify(
     model = model or Model.builtin()
     pair = [found_in(path, settings) for path in inputs]
     for path, items in zip(inputs, pair, strict=True):
-        if len(items) > 1:
-            raise InputError(f"{os.fspath(path)} holds {len(items):,} inputs; verify compares one with one")
+        if len(items) != 1:
+            raise InputError(f"{path} holds {len(items):,} inputs; verify compares one with one")
     longest, compared = [], []
     both = [*pair[0], *pair[1]]
-    for walks, item, track in zip(walks_by_input(both, settings, notify, progress), both, tracks, strict=True):
+    readings = walks_by_input(both, settings, lambda notice: notice.status == "missed" or notify(notice), progress)
+    for walks, item, track in zip(readings, both, tracks, strict=True):
         if walks := one_persons(walks, item.source, {track} if track else set(), model, notify):
             longest.append(max(walks, key=lambda walk: (walk.cycles or 0, walk.quality or 0)))
             compared.append([walk for walk in walks if walk.track == longest[-1].track])

@@ -9,14 +9,12 @@ import typer
 from gaitpipe.cli.options import DECIDING, DEFAULT_GALLERY, JOBS, READING, GalleryFile, Inputs, shared_flags
 from gaitpipe.cli.output import Output, progress, say
 from gaitpipe.config import Settings
-from gaitpipe.errors import OutputError
-from gaitpipe.files import is_there
-from gaitpipe.lines import KEYS, Line, blank_line, match_line
+from gaitpipe.lines import KEYS, Line, match_line, notice_line
 
 if TYPE_CHECKING:
     from gaitpipe.progress import Notice
 
-MOST_CANDIDATE_COLUMNS = 100
+MAX_CANDIDATE_COLUMNS = 100
 
 
 @shared_flags(*DECIDING, *READING, JOBS)
@@ -32,32 +30,35 @@ def command(
 ) -> None:
     """Name each walker in the inputs, or say "unknown"."""
     from gaitpipe.api.identify import identify
-    from gaitpipe.spreadsheet import csv_writer
+    from gaitpipe.api.reading import found_in
+    from gaitpipe.datasets.inputs import identities
+    from gaitpipe.files import OutputFile
+    from gaitpipe.spreadsheet import csv_output
 
-    # `--csv *.mp4` would otherwise overwrite the first video.
-    if table and is_there(table) and not (table.is_file() and table.suffix.lower() == ".csv"):
-        raise OutputError(f"--csv {table} is there already and is no .csv file; name another")
+    target = table and OutputFile(table, "table", identities(found_in(inputs, settings)))
 
     def on_notice(notice: "Notice") -> None:
         output.notice(notice)
         if write and notice.status != "warning":
-            write(blank_line(notice.source, notice.status, notice.reason))
+            write(notice_line(notice))
 
     matches = identify(inputs, gallery, settings=settings, annotate=annotate, on_notice=on_notice, progress=progress)
-    ranks = range(1, min(settings.matching.top, MOST_CANDIDATE_COLUMNS) + 1)
+    ranks = range(1, min(settings.matching.top, MAX_CANDIDATE_COLUMNS) + 1)
     columns = [*KEYS, *(f"{column}_{rank}" for rank in ranks for column in ("candidate", "distance"))]
+    columns += [f"probability_{rank}" for rank in ranks]
     with ExitStack() as stack:
-        write = stack.enter_context(csv_writer(table, columns)) if table else None
+        write = stack.enter_context(csv_output(target, columns)) if target else None
         for match in stack.enter_context(closing(matches)):
-            output.match(match)
-            if write:
+            if write:  # first, so that whatever was printed is in the table too
                 write(flattened(match_line(match)))
+            output.match(match)
     if annotate and not output.as_json:
         say(f"Annotated videos are in {annotate}.")
 
 
 def flattened(line: Line) -> Line:
-    """A JSON line as a row, with two columns for each candidate."""
+    """A JSON line as a row, with three columns for each candidate."""
     for rank, candidate in enumerate(line["candidates"], 1):
         line |= {f"candidate_{rank}": candidate["person"], f"distance_{rank}": candidate["distance"]}
+        line[f"probability_{rank}"] = candidate["probability"]
     return line

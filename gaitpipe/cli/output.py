@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, TextIO
 
 from gaitpipe.errors import OutputError
-from gaitpipe.lines import WalkFacts, blank_line, match_line, percent, walk_line
+from gaitpipe.lines import WalkFacts, match_line, notice_line, percent, walk_line
 from gaitpipe.lines import counted as counted
 from gaitpipe.progress import Notice, stand_still
 
@@ -66,7 +66,7 @@ def progress(total: float | None, unit: str, label: str = "") -> Iterator[Callab
         yield lambda amount=1: bar.update(min(amount, total - bar.n) if total else amount)
 
 
-def place(source: str | None, walk: WalkFacts) -> str:
+def place(source: str | None, walk: WalkFacts | Notice) -> str:
     """Where a walk was seen: "door.mp4  2.0-5.6 s  track 1"."""
     when = "" if walk.start is None else f"{walk.start:.1f}-{walk.end:.1f} s  track {walk.track}"
     return "  ".join(filter(None, (source, when)))
@@ -115,9 +115,7 @@ class Output:
 
     def nothing(self, source: str, reason: str, failed: bool = False) -> None:
         """Print why an input gave no walk: status "error" if it `failed`, and otherwise "no_walk"."""
-        self.failed |= failed
-        line = blank_line(source, "error" if failed else "no_walk", reason)
-        self.line(line, f"{source}  {'error' if failed else 'no walk'}: {reason}")
+        self.notice(Notice(source, "error" if failed else "no_walk", reason))
 
     def warning(self, source: str, message: str) -> None:
         say(f"warning: {source}: {message}")
@@ -125,5 +123,8 @@ class Output:
     def notice(self, notice: Notice) -> None:
         if notice.status == "warning":
             self.warning(notice.source, notice.reason)
-        else:
-            self.nothing(notice.source, notice.reason, notice.status == "error")
+            return
+        failed = notice.status == "error"
+        self.failed |= failed
+        text = f"{place(notice.source, notice)}  {'error' if failed else 'no walk'}: {notice.reason}"
+        self.line(notice_line(notice), text)

@@ -81,7 +81,7 @@ class Grouper:
         return matcher.match_together(walks, self._settings, self._templates.embeddings[list(members)])[0]
 
     def names(self, groups: Sequence[Members], matcher: Matcher) -> list[Match]:
-        """The answer for each group. Of two that were in view together and claim one person, the likelier keeps them."""
+        """The answer for each group. Of two in view together that claim one person, the likelier keeps them."""
         answers = [self.match(members, matcher) for members in groups]
         claims = list(map(Claim.of, answers))
         for a, b in self._clashing(groups).tolist():
