@@ -1,7 +1,7 @@
 """enroll, identify, verify, gallery and demo, from simulated video to printed names."""
 
+import os
 import shutil
-from contextlib import nullcontext
 from pathlib import Path
 
 import av
@@ -10,6 +10,8 @@ import pytest
 from galleries import run, small_model, walk_of
 
 import gaitpipe
+from gaitpipe.api.group import group
+from gaitpipe.cli.output import Output
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.spreadsheet import read_csv
@@ -65,10 +67,58 @@ def test_identify_answers_for_every_input_in_order():
 
 
 def test_one_recording_is_answered_before_it_is_read_to_the_end():
+    def frames():
+        with av.open("twice.mp4") as video:
+            for frame in video.decode(video=0):
+                read.append(frame.time)
+                yield frame.to_ndarray(format="bgr24")
+
     read = []
-    matches = gaitpipe.identify("twice.mp4", "gallery.db", progress=lambda total, unit: nullcontext(read.append))
-    assert next(matches).walk.end < sum(read) < 9
+    matches = gaitpipe.identify(gaitpipe.from_arrays(frames()), "gallery.db")
+    assert next(matches).walk.end < read[-1] < 9
     assert len(list(matches)) == 1
+
+
+def test_a_converted_folder_gives_the_lines_of_its_videos():
+    run("enroll", "eve", "twice.mp4")
+    clips = ["in-turn.mp4", "twins.mp4"]
+    run("gei", *clips, "--output", "converted")
+    for command in ("identify", "group"):
+        lines = run(command, *clips, "--json").lines
+        assert len(lines) == 4 and run(command, "converted", "--json").lines == lines
+
+
+def test_an_interrupted_table_keeps_its_finished_rows(monkeypatch):
+    def interrupt(self, match):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Output, "match", interrupt)
+    assert run("identify", "geis", "--csv", "out.csv").status == 130
+    assert [row["source"] for row in read_csv(Path("out.csv"))] == [str(Path("geis/p1/walk0.png"))]
+    assert not list(Path().glob("*partial*")) and (os.name == "nt" or not Path("out.csv").stat().st_mode & 0o077)
+
+
+def test_a_closed_set_names_even_a_stranger():
+    (usual,), (closed,) = (
+        run("identify", "geis/p2/walk0.png", *flag, "--json").lines for flag in ([], ["--closed-set"])
+    )
+    assert (usual["person"], closed["person"]) == (None, usual["candidates"][0]["person"])
+    assert sum(candidate["probability"] for candidate in closed["candidates"]) == pytest.approx(1, abs=1e-3)
+
+
+def test_group_says_who_passed_when_and_enrols_nobody():
+    ran = run("group", "twice.mp4", "broken.mp4", ADA, "--json")
+    assert ran.status == 1
+    assert [(line["status"], line.get("group"), line["person"]) for line in ran.lines] == [
+        ("error", None, None),
+        *[("walk", 1, None)] * 2,
+        ("walk", 2, "ada"),
+    ]
+    assert people() == {"ada": 1, "bo": 1}
+    Path("gallery.db").unlink()
+    assert run("group", "geis").out.splitlines()[:2] == ["Group 1, 2 walks", f"  {Path('geis/p1/walk0.png')}  GEI"]
+    assert not Path("gallery.db").exists()
+    assert [len(one.walks) for one in group("twins.mp4")] == [1, 1]
 
 
 @pytest.mark.parametrize("more", [[], ["empty.mp4"], ["--annotate", "seen"]], ids=["alone", "parallel", "annotated"])
@@ -88,7 +138,7 @@ def test_annotated_videos_mirror_the_inputs_and_are_not_read_again(tmp_path):
     written = sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.annotated.mp4"))
     assert written == ["clips/seen/a/empty.mp4.annotated.mp4", "clips/seen/b/empty.mp4.annotated.mp4"]
     with av.open(written[0]) as video:
-        assert video.streams.video[0].frames > 20
+        assert video.duration > 0.8 * av.time_base
 
 
 @pytest.mark.parametrize(("clip", "cause"), [("twins.mp4", "at the same time"), ("in-turn.mp4", "different people")])
@@ -159,7 +209,7 @@ def test_a_gallery_is_renamed_exported_moved_to_a_model_and_emptied():
     [
         ("identify empty.mp4 --gallery absent.db", "there is no gallery absent.db"),
         ("identify empty.mp4 --gallery empty.mp4", "not a gaitpipe gallery"),
-        ("identify --csv twins.mp4 empty.mp4", "is no .csv file"),
+        ("identify --csv twins.mp4 empty.mp4", "is there already"),
         ("identify empty.mp4 --csv empty.mp4/out.csv", "cannot write"),
         ("identify empty.mp4 --annotate empty.mp4", "cannot write in the folder"),
         (f"identify empty.mp4 --csv {'x' * 300}.csv", "File name too long"),

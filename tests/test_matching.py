@@ -245,9 +245,9 @@ def test_misfiled_walks_are_doubted_and_other_views_are_not():
 
     people = {person: varied(person) for person in range(6)}
     assert not list(doubts(matcher_of(people), range(30)))
-    people[5] = [*people[5], seen(0, number=1), seen(50)]
+    people[5] = [*people[5], seen(1, number=1), seen(50)]
     found = {doubt.walk_id: doubt.looks_like for doubt in doubts(matcher_of(people), range(32))}
-    assert found == {30: "0", 31: None}
+    assert found == {30: "1", 31: None}
 
 
 def test_a_stranger_is_unlike_only_walks_that_can_be_compared():

@@ -10,12 +10,9 @@ from galleries import run, walk_of
 
 import gaitpipe
 from gaitpipe import DirectLDA, Model, ModelError
-from gaitpipe.matching.templates import Templates
-from gaitpipe.models.calibration import min_log_odds
 from gaitpipe.models.features import pixels
 from gaitpipe.models.metric import euclidean
 from gaitpipe.models.training import fit_model
-from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 
@@ -53,9 +50,9 @@ def test_five_people_teach_the_default_method_about_a_camera():
 @pytest.mark.parametrize("count", [2, 3, 5, 20])
 def test_a_trained_threshold_keeps_strangers_out(method, count):
     model = fit_model(*filmed(range(count)), method)
-    walks = Templates.of(model, [*map(Walk, filmed(range(100, 140), 2)[0][::2])])
-    strangers = walks.log_ratios(walks)[np.triu_indices(40, 1)]
-    assert np.mean(strangers >= min_log_odds(0.01)) <= 0.03
+    embeddings = model.embed(filmed(range(100, 140), 2)[0][::2])
+    strangers = model.distances(embeddings, embeddings)[np.triu_indices(40, 1)]
+    assert np.mean(strangers <= model.calibration.threshold(0.01)) <= 0.03
 
 
 def test_the_dlda_method_is_the_papers():

@@ -1,7 +1,7 @@
 """Naming the walkers in recordings."""
 
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,8 +64,8 @@ def _identify(
             annotator.leave_out(notice.source)
         notify(notice)
 
-    with noticed(on_notice, "error") as notify:
-        with closing(episodes(items, settings, watch, progress)) as found:
+    with noticed(on_notice, "error") as notify, annotator.recording() if annotator else nullcontext() as observer:
+        with closing(episodes(items, settings, watch, progress, observer=observer)) as found:
             for place, walks in found:
                 for answer in name_walks(walks, matcher, settings.matching):
                     if annotator:

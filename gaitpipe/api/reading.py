@@ -16,7 +16,7 @@ from gaitpipe.datasets.records import Reading
 from gaitpipe.errors import GalleryError, InputError, SettingsError
 from gaitpipe.gallery.names import checked_name
 from gaitpipe.gallery.store import Location
-from gaitpipe.matching.doubts import two_people
+from gaitpipe.matching.same_person import two_people
 from gaitpipe.models.model import Model
 from gaitpipe.pipeline import trace
 from gaitpipe.progress import Notice, Notify, Progress, stand_still

@@ -16,7 +16,7 @@ from gaitpipe.records import Walk
 
 PLAINLY_RATE = 0.0005  # the false-match rate at which a walk is plainly somebody's
 PLAINLY_LEAD = 3.0  # by which that LLR must beat the best with its own person's walks
-MIN_SAMENESS = 0.5  # between two walks, for a low score to show that they are two people's
+MIN_SAMENESS = 0.65  # between two walks, for a low score to show that they are two people's
 UNLIKE_RATIO = -1.5  # the LLR below which such walks plainly disagree
 MAX_COMPARISONS = 10_000_000  # of one enrolment's walks with the gallery's
 MAX_COMPARED = 8  # each track is compared with the longest few, so that a long recording takes linear time

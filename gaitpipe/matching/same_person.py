@@ -1,0 +1,3 @@
+"""Moved to `doubts`."""
+
+from gaitpipe.matching.doubts import two_people as two_people
