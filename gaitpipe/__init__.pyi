@@ -9,6 +9,8 @@ from .api.enroll import enroll_from as enroll_from
 from .api.evaluate import evaluate as evaluate
 from .api.gallery import Gallery as Gallery
 from .api.gei import gei as gei
+from .api.group import Group as Group
+from .api.group import group as group
 from .api.identify import identify as identify
 from .api.inspect import inspect as inspect
 from .api.review import review as review
