@@ -7,7 +7,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -16,8 +15,10 @@ from gaitpipe.config import THREAD_COUNTS
 from gaitpipe.errors import GaitpipeError
 
 SUMMARY = "Recognise people by their walk, from ordinary video."
-PLANNED = ("demo", "download", "enroll", "identify", "verify", "gallery", "group", "review", "gei", "embed", "inspect")
-COMMANDS = tuple(name for name in (*PLANNED, "train", "evaluate", "live") if find_spec(f"gaitpipe.cli.{name}"))
+COMMANDS = (
+    *("demo", "download", "enroll", "identify", "verify", "gallery", "group", "review", "live", "gei", "embed"),
+    *("inspect", "train", "evaluate"),
+)
 ALGEBRA_COMMANDS = ("train", "evaluate")
 
 
