@@ -13,6 +13,7 @@ from gaitpipe.datasets.converted import StoredInput
 from gaitpipe.datasets.records import Reading, joined
 from gaitpipe.runner.chain import Observer, read_parts
 from gaitpipe.runner.child import Lost, attempt
+from gaitpipe.runner.sharing import run_shared_out
 from gaitpipe.runner.workers import Advance, run_tasks, usable_cores
 from gaitpipe.sources.inputs import ArrayInput, Input, Unreadable
 from gaitpipe.stages.segmentation.person.weights import require_network
@@ -69,13 +70,15 @@ def read_events(
     `progress(amount)` is told of the work done. Each input adds up to 1, a long video in small parts.
     `scheduler` is the address of a Dask scheduler whose workers are to read the recordings.
     """
+    jobs = settings.batch.jobs or usable_cores()
     read = partial(read_parts, observer=observer, every_frame=every_frame)
+    share_out = jobs > 1 and not (observer or every_frame or scheduler)
     if scheduler is None and any(isinstance(item, Input) and item.kind == "footage" for item in inputs):
         require_network(settings)
     images = sum(type(item) is Input and item.kind == "gei" for item in inputs)
-    all_away = images > MAX_IMAGES_HERE and (settings.batch.jobs or usable_cores()) > 2
+    all_away = images > MAX_IMAGES_HERE and jobs > 2
     away = {n: item for n, item in enumerate(inputs) if type(item) is Input and (all_away or item.kind != "gei")}
-    with closing(_from_workers(away, read, settings, progress, scheduler)) as events:
+    with closing(_from_workers(away, partial(read, share_out=share_out), settings, progress, scheduler)) as events:
         ended = set[int]()
         for number, item in enumerate(inputs):
             if number not in away:
@@ -126,7 +129,7 @@ def _from_workers(
         for number, item in items.items()
     }
     if scheduler is None:
-        results = run_tasks(tasks, settings, progress)
+        results = run_shared_out(tasks, items, settings, progress)
     else:
         from gaitpipe.runner.cluster import run_on_cluster
 
@@ -164,7 +167,3 @@ def whole(events: Iterator[Event]) -> Iterator[tuple[int, Reading]]:
             yield number, joined(parts.pop(number))
         else:
             parts[number].append(part)
-
-
-def run_locally(tasks: Any, items: object, settings: Settings, progress: Advance | None) -> Any:  # going
-    return run_tasks(tasks, settings, progress)

@@ -166,6 +166,7 @@ class Pool:
         self.size = size
         self.workers: list[Worker] = []
         self.waiting: deque[tuple[int, Task]] = deque()  # more may be added during a run
+        self.weights: dict[int, float] = {}  # what a task counts for in the progress, if not 1
         self.events: Events = SimpleQueue()
         self.clock = 0.0  # counts only time spent waiting, so that a suspended run does not take its workers for hung
 
@@ -238,7 +239,7 @@ class Pool:
             return number, value
         share = min(max(value, worker.share), 1.0) if kind == "beat" else 1.0
         if progress:
-            progress(share - worker.share)
+            progress((share - worker.share) * self.weights.get(number, 1))
         worker.share, worker.deadline = share, self.clock + stall_seconds
         if kind == "beat":
             return None
