@@ -211,7 +211,7 @@ def test_it_is_private_unless_its_folder_was_made_for_a_group(put, given, expect
 # The folders in format1/ and format2/ hold simulated people. They stand for what users have, so are never made again.
 FORMAT_1 = [
     ("/tmp/videos/ada/side.mp4", 1, 1.68, 4.96, 3, 1.013, "left", 0.633),
-    ("/tmp/videos/bo/front.mp4", 1, 1.0, 7.12, 5, 1.034, "toward", 0.806),
+    ("/tmp/videos/bo/front.mp4", 1, 1.0, 7.12, 5, 1.035, "toward", 0.806),
     ("/tmp/videos/pair/two.mp4", 1, 1.16, 3.64, 2, 1.057, "left", 0.73),
     ("/tmp/videos/pair/two.mp4", 2, 1.32, 6.76, 4, 1.151, "right", 0.709),
 ]

@@ -25,7 +25,7 @@ from gaitpipe.batch.places import Place, key_of
 from gaitpipe.datasets.converted import INDEX, LEDGER, STATE_FOLDER, format1_reading, format1_record
 from gaitpipe.datasets.records import FORMAT, RECORD_SUFFIX, pack_record
 from gaitpipe.errors import InputError, OutputError
-from gaitpipe.files import create_file, create_folder
+from gaitpipe.files import create_file, create_folder, written_whole
 from gaitpipe.records import NoWalk
 
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
@@ -93,7 +93,11 @@ class Ledger:
             entry = replace(entry, identity=record.origin.identity)
             with suppress(InputError):
                 whole = format1_reading((self.folder / entry.place.stem).parent, record, measures)
-                files.append((entry.place.stem + RECORD_SUFFIX, pack_record(*whole)))
+                files += [(entry.place.stem + RECORD_SUFFIX, pack_record(*whole))] if whole[1].walks else []
+        for file, data in files:  # before the entry changes, since readers then look for the record alone
+            if not os.path.lexists(self.folder / file):
+                with written_whole(self.folder / file) as partial:
+                    partial.write_bytes(data)
         self.install(name, entry, files, keep=True)
 
     def is_intact(self, entry: Entry) -> bool:

@@ -57,9 +57,9 @@ def gather(inputs: Sequence[str | Input], output: Path, settings: Settings) -> l
 def settle_roots(inputs: Sequence[str | Input], jobs: list[Job], output: Path, earlier: Sequence[Entry] = ()) -> None:
     """Give each job the folder below which its path is mirrored.
 
-    An earlier root whose folders named people holds for all that lies in it. Other inputs get a root of their own.
+    An earlier root that had folders in it holds for all that lies in it. Other inputs get a root of their own.
     """
-    held = sorted({entry.root for entry in earlier if entry.place and entry.place.person and entry.root}, key=len)
+    held = sorted({entry.root for entry in earlier if entry.files and "/" in entry.key}, key=len)
 
     def held_root(path: str) -> str | None:
         return next((root for root in reversed(held) if is_below(path, root) or path == root), None)

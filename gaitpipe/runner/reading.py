@@ -14,7 +14,7 @@ from gaitpipe.datasets.records import Reading, joined
 from gaitpipe.runner.chain import Observer, read_parts
 from gaitpipe.runner.child import Lost, attempt
 from gaitpipe.runner.sharing import run_shared_out
-from gaitpipe.runner.workers import Advance, run_tasks, usable_cores
+from gaitpipe.runner.workers import Advance, usable_cores
 from gaitpipe.sources.inputs import ArrayInput, Input, Unreadable
 from gaitpipe.stages.segmentation.person.weights import require_network
 
