@@ -15,7 +15,6 @@ from gaitpipe.models.model import Model
 from gaitpipe.records import Walk
 
 PLAINLY_RATE = 0.0005  # the false-match rate at which a walk is plainly somebody's
-PLAINLY_LEAD = 3.0  # by which that LLR must beat the best with its own person's walks
 MIN_SAMENESS = 0.65  # between two walks, for a low score to show that they are two people's
 UNLIKE_RATIO = -1.5  # the LLR below which such walks plainly disagree
 MAX_COMPARISONS = 10_000_000  # of one enrolment's walks with the gallery's
@@ -39,21 +38,21 @@ def doubts(matcher: Matcher, walk_ids: Iterable[int]) -> Iterator[Doubt]:
     ids, owners, enrolled = np.asarray(matcher.walk_ids), matcher.owners, matcher.enrolled
     rows = np.flatnonzero(np.isin(ids, list(walk_ids)))
     plainly = min_log_odds(PLAINLY_RATE) + math.log(max(1, len(matcher.names) - 1))
+
+    def misfit(row: int) -> int | None:
+        """The nearest of its person's other walks, if it is plainly unlike them."""
+        walk, own = enrolled.take([row]), np.flatnonzero((owners == owners[row]) & (ids != ids[row]))
+        own = own[np.argsort(walk.distances(enrolled.take(own))[0])[:MAX_COMPARED]]
+        return int(own[0]) if len(own) and _disagree(walk, enrolled.take(own)) else None
+
     for row in rows[spread_evenly(len(rows), max(1, MAX_COMPARISONS // max(1, len(ids))))].tolist():
         walk = enrolled.take([row])
-        (distances,) = walk.distances(enrolled)
-        distances[row] = np.inf
-        is_own = owners == owners[row]
-        own, others = (np.flatnonzero(mask & np.isfinite(distances)) for mask in (is_own, ~is_own))
-        own = own[np.argsort(distances[own])[:MAX_COMPARED]]
-        if len(others):
-            other = others[distances[others].argmin()]
-            to_other, *to_own = walk.log_ratios(enrolled.take([other, *own]))[0]
-            if to_other > max([plainly, *(ratio + PLAINLY_LEAD for ratio in to_own)]):
-                yield Doubt(int(ids[row]), matcher.names[owners[other]], int(ids[other]))
-                continue
-        if len(own) and _disagree(walk, enrolled.take(own)):
-            yield Doubt(int(ids[row]), None, int(ids[own[0]]))
+        other = int(np.where(owners == owners[row], np.inf, walk.distances(enrolled)[0]).argmin())
+        is_alike = owners[other] != owners[row] and walk.log_ratios(enrolled.take([other])).item() > plainly
+        if is_alike and misfit(other) is None:  # otherwise it is the other walk that is misfiled
+            yield Doubt(int(ids[row]), matcher.names[owners[other]], int(ids[other]))
+        elif (nearest := misfit(row)) is not None:
+            yield Doubt(int(ids[row]), None, int(ids[nearest]))
 
 
 def unlike(model: Model, walk: Walk, others: Sequence[Walk]) -> bool:
