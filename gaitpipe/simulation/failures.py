@@ -36,7 +36,7 @@ class Example(NamedTuple):
 
     silhouettes: Image
     phases: Floats
-    travel: float
+    travel: complex
     verdict: Verdict
 
 
@@ -47,16 +47,19 @@ def examples(number: int) -> Iterator[Example]:
     phases = (np.arange(count) + rng.normal(0, 0.15, count)) / count * (rng.uniform(0.7, 1.1) if number % 4 else 1)
     person, view = _someone(number, rng), _any_view(rng)
     stride_length = person.metres_per_second * person.stride_seconds / person.metres
-    travel = abs(np.sin(np.radians(view))) * stride_length * rng.uniform(0.75, 1.25)
+    across, away = heading_xy(view) * stride_length
+    travel = complex(across * rng.uniform(0.75, 1.25), away * rng.lognormal(0, 0.4) * (rng.random() < 0.7))
 
-    def example(masks: Image, verdict: Verdict | None, travel: float, scale: float = 1) -> Iterator[Example]:
-        silhouettes, seen = _aligned(masks, rng)
+    def example(masks: Image, verdict: Verdict | None, travel: complex, scale: float = 1) -> Iterator[Example]:
+        pixels = BODY if rng.random() < 0.75 else rng.uniform(12 if verdict is Verdict.NOT_A_PERSON else 32, 64)
+        silhouettes, seen = _aligned(masks, pixels / BODY)
         if len(silhouettes) >= 6:
             if verdict is None:
                 overlap = _overlap(silhouettes.mean(axis=0, dtype=np.float32), flawless)
                 verdict = next(grade for grade, least in MIN_OVERLAPS.items() if overlap >= least)
             followed = rng.random() < 0.25  # by the camera, or on a treadmill, or centred before it was stored
-            travel = travel * (rng.random() ** 3 if followed else 1) + abs(rng.normal(0, 0.04))
+            travel = travel * (rng.random() ** 3 if followed else 1) + rng.normal(0, 0.04)
+            travel += 1j * rng.normal(0, 0.3) * (rng.random() < 0.15)
             mistimed = rng.choice((1, 0.5, 2), p=(0.92, 0.05, 0.03)) * rng.normal(1, 0.04)
             yield Example(silhouettes, phases[seen] * mistimed, travel * scale, verdict)
 
@@ -66,16 +69,16 @@ def examples(number: int) -> Iterator[Example]:
     for severity in (0.15, 0.5, 0.8, 1.1, 1.8):
         yield from example(_damaged(walker, parts, severity, rng), None, travel)
     for _ in range(2):
-        shown = rng.uniform(0.45, 0.83) if rng.random() < 0.4 else rng.uniform(0.68, 0.83)
+        shown = rng.uniform(0.45 if rng.random() < 0.3 else 0.7, 0.87)
         hidden = _behind_a_wall(_damaged(walker, parts, rng.random() ** 2, rng, floor=False), shown, rng)
         yield from example(hidden, Verdict.LEGS_HIDDEN, travel, 1 / shown)
     yield from example(_boxed(walker, rng) if number % 2 else _piece(walker, rng), Verdict.BROKEN, travel)
 
     companion = body(_someone(number + 500_000, rng), phases * rng.normal(1, 0.06) + rng.random())
     other = _outlined(_filmed(companion, view + rng.choice((0, 180), p=(0.85, 0.15)), 1.3, rng), rng)
-    for _ in range(2):
-        pair = walker | _beside(other, rng)
-        if np.count_nonzero(pair) > 1.3 * np.count_nonzero(walker):
+    for apart in (rng.uniform(0.03, 0.12), rng.uniform(0.08, 0.38)):
+        pair = walker | _beside(other, apart, rng)
+        if np.count_nonzero(pair) > 1.25 * np.count_nonzero(walker):
             yield from example(_damaged(pair, parts, 0.7 * rng.random(), rng), Verdict.TWO_PEOPLE, travel)
 
     parts = _filmed(_not_walking(person, phases, rng), _any_view(rng), 0, rng)
@@ -83,7 +86,7 @@ def examples(number: int) -> Iterator[Example]:
     for severity in (0.1, 0.6):
         yield from example(_damaged(idler, parts, severity, rng), Verdict.NOT_WALKING, rng.exponential(0.12))
     for _ in range(2):
-        yield from example(_thing(phases, rng), Verdict.NOT_A_PERSON, rng.exponential(0.7))
+        yield from example(_thing(phases, rng), Verdict.NOT_A_PERSON, complex(*rng.exponential((0.7, 0.4))))
 
 
 def _someone(number: int, rng: Generator) -> Person:
@@ -146,11 +149,11 @@ def _filmed(figure: Body, view: float, metres: float, rng: Generator) -> Image:
     pitch = rng.normal(5, 6) if rng.random() < 0.85 else rng.uniform(10, 35)
     height = max(0.2, 0.9 + distance * np.tan(np.radians(pitch)))
     camera = Camera(height_metres=height, pitch_degrees=pitch, roll_degrees=rng.normal(0, 2.5))
-    path = (
-        np.array([rng.normal(0, 0.15 * distance), distance])
-        + np.outer(np.linspace(-0.5, 0.5, count), heading_xy(view)) * metres
-    )
-    outlines = camera.project(placed(figure.solids.astype(np.float32), path, view))
+    along = np.linspace(-0.5, 0.5, count)
+    path = np.array([rng.normal(0, 0.15 * distance), distance]) + np.outer(along * metres, heading_xy(view))
+    views = view + along * rng.normal(0, 30) * (rng.random() < 0.12)  # on a bend
+    solids = [placed(*frame) for frame in zip(figure.solids.astype(np.float32), path, views, strict=True)]
+    outlines = camera.project(np.array(solids))
     rows = outlines[..., 1].reshape(count, -1)
     corners = np.stack([outlines[:, 0, :, 0].mean(axis=1), rows.min(axis=1)], axis=1)
     aspect = rng.lognormal(0, 0.04 if rng.random() < 0.85 else 0.15)
@@ -172,9 +175,9 @@ def _dressed(parts: Image, rng: Generator) -> Image:
 
 def _outlined(parts: Image, rng: Generator) -> Image:
     """Masks from a segmenter of limited resolution, which thins or thickens the body and rounds it off."""
-    smear = int(rng.choice((3, 3, 5)))
+    smear = int(rng.choice((3, 5, 7), p=(0.6, 0.3, 0.1)))
     masks = cv2.blur(cv2.compare(parts.reshape(-1, WIDTH), np.zeros(1), cv2.CMP_GT), (smear, smear))
-    level = np.clip(rng.normal(0.56, 0.13), 0.25, 0.85 if smear == 3 else 0.7)
+    level = np.clip(rng.normal(0.56, 0.13), 0.25, {3: 0.85, 5: 0.7, 7: 0.55}[smear])
     return cv2.threshold(masks, 255 * level, 255, cv2.THRESH_BINARY)[1].reshape(parts.shape)
 
 
@@ -231,8 +234,14 @@ def _damaged(masks: Image, parts: Image, severity: float, rng: Generator, floor:
     if floor and happens(0.8):  # a shadow or a reflection at the feet
         place = rng.normal(0.98, 0.025), rng.normal(0, 0.12), rng.uniform(0.02, 0.08), rng.uniform(0.1, 0.4)
         masks |= _speckle(1.4 * strength() * _blot(*place), count, rng)
+    if floor and happens(0.12):  # legs mirrored in a polished floor
+        soles = CROWN + BODY
+        masks[:, soles:] |= (masks & _speckle(strength(), count, rng))[:, soles - 1 : 2 * soles - HEIGHT - 1 : -1]
+    if happens(0.12):  # the walker's shadow on a wall close by
+        place = rng.uniform(0.2, 0.7), rng.normal(0, 0.3), rng.uniform(0.1, 0.3), 0.3
+        masks |= _beside(masks, rng.uniform(0.1, 0.4), rng) & _speckle(0.8 * strength() * _blot(*place), count, rng)
     if floor and rng.random() < 0.35:  # feet that are lost in the floor, or in the border
-        for mask, lost in zip(masks, rng.random(count) * rng.uniform(0, 0.08) + rng.uniform(0, 0.03), strict=True):
+        for mask, lost in zip(masks, rng.random(count) * rng.uniform(0, 0.09) + rng.uniform(0, 0.025), strict=True):
             mask[CROWN + round(BODY * (1 - lost)) :] = 0
     if severity > 1.5 and rng.random() < 0.5:  # the scene itself, as when the camera moves
         masks |= _speckle(
@@ -267,10 +276,10 @@ def _piece(masks: Image, rng: Generator) -> Image:
     return masks * (rng.uniform(0.22, 0.65) < _ROWS)
 
 
-def _beside(masks: Image, rng: Generator) -> Image:
-    """Moved to where a companion would be seen."""
-    scale, right = rng.uniform(0.8, 1.1), rng.choice((-1, 1)) * rng.uniform(0.05, 0.38)
-    down = rng.normal(0, 0.05) + (1 - scale) * rng.random()
+def _beside(masks: Image, apart: float, rng: Generator) -> Image:
+    """Moved to where a companion would be seen, `apart` body heights to one side."""
+    scale, right = rng.normal(0.96, 0.03 + 0.2 * apart), rng.choice((-1, 1)) * apart
+    down = rng.normal(0, 0.015 + 0.1 * apart) + (1 - scale) * rng.random()
     shift = np.array([WIDTH / 2, CROWN]) * (1 - scale) + BODY * np.array([right, down])
     drifts = np.linspace(-1, 1, len(masks)) * rng.normal(0, 2)
     matrices = (np.array([[scale, 0, shift[0] + drift], [0, scale, shift[1]]]) for drift in drifts)
@@ -305,15 +314,14 @@ def _thing(phases: Floats, rng: Generator) -> Image:
     return masks
 
 
-def _aligned(masks: Image, rng: Generator | None = None) -> tuple[Image, list[int]]:
-    """The aligned silhouettes of the masks that are not empty, and their indices. With `rng`, some are from afar."""
-    if rng and rng.random() < 0.25:
-        shrink = rng.uniform(0.4, 0.8)
+def _aligned(masks: Image, shrink: float = 1) -> tuple[Image, list[int]]:
+    """The aligned silhouettes of the masks that are not empty, as seen at this scale, and their indices."""
+    if shrink < 1:
         size = round(WIDTH * shrink), round(HEIGHT * shrink)
         small = cv2.resize(np.ascontiguousarray(masks).reshape(-1, WIDTH), (size[0], size[1] * len(masks)))
         masks = cv2.threshold(small, 127, 255, cv2.THRESH_BINARY)[1].reshape(len(masks), size[1], size[0])
     boxes = [cv2.boundingRect(mask) for mask in masks]
-    seen = [index for index, box in enumerate(boxes) if box[3] >= 12]
+    seen = [index for index, box in enumerate(boxes) if box[3] >= 8]
     found = [aligned(masks[index, y : y + h, x : x + w]) for index in seen for x, y, w, h in [boxes[index]]]
     return np.array(found, np.uint8).reshape(-1, GEI_HEIGHT, GEI_WIDTH), seen
 

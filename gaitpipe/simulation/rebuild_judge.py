@@ -11,7 +11,7 @@ from tqdm import trange
 from gaitpipe.simulation.failures import examples
 from gaitpipe.stages.cycles.quality import SHAPE_SIZE, WEIGHTS_PATH, Verdict, describe_stride
 
-PEOPLE = 4000
+PEOPLE = 6000
 HIDDEN_LAYERS = (96, 64)
 LEARNING_RATES = (1e-3,) * 8 + (3e-4,) * 4 + (1e-4,) * 2  # one for each pass over the examples
 NOISE = 0.1  # added to every description, so that no fine detail of the simulator is relied on

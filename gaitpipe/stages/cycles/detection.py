@@ -220,7 +220,7 @@ class _Walker:
             self.evidence.refusals[Reason.FEET_OUT if at_edge else Reason.ON_THE_SPOT] += 1
             return None
         silhouettes = tuple(sample.aligned for sample in within)
-        judgment = judge_stride(np.array(silhouettes), (np.array(times) - start) / seconds, course.travel.real)
+        judgment = judge_stride(np.array(silhouettes), (np.array(times) - start) / seconds, course.travel)
         if judgment.probability < (MIN_PROBABILITY_AT_EDGE if at_edge else STRIDE_LENIENCY * self.min_probability):
             self.evidence.refuse(judgment, at_edge)
             return None

@@ -23,9 +23,10 @@ MIN_PROBABILITY_STORED = 0.01  # for stored silhouettes and GEIs, where a benchm
 
 ROWS, COLUMNS = GEI_HEIGHT // 2, GEI_WIDTH // 2
 CELLS = (COLUMNS // 4, ROWS // 4)  # across and down, of the maps that the network reads
-SHAPE_MAPS, MOTION_MAPS = 6, 5
-SHAPE_SIZE = SHAPE_MAPS * CELLS[0] * CELLS[1]
-"""A description begins with this many numbers from the GEI. The rest are 0 where there is nothing but a GEI."""
+SOLE_ROWS = 8
+SHAPE_SIZE = 6 * CELLS[0] * CELLS[1]  # a description begins with this many numbers from the GEI alone
+
+_SQUARED_OFFSETS = np.square(np.arange(COLUMNS // 2, dtype=np.float32) - (COLUMNS // 2 - 1) / 2)
 
 Floats = NDArray[np.float32]
 
@@ -72,38 +73,46 @@ class Judgment(NamedTuple):
         return Verdict(len(_GRADES) + int(self.logits[len(_GRADES) :].argmax()))
 
 
-def judge_stride(silhouettes: Image, phases: NDArray[np.floating], travel: float) -> Judgment:
+def judge_stride(silhouettes: Image, phases: NDArray[np.floating], travel: complex) -> Judgment:
     """Judge aligned `silhouettes` (n, 128, 88), seen at `phases` of a stride, from 0 to 1.
 
-    `travel` is how far they cross the picture, in body heights a stride.
+    `travel` is in body heights a stride: across the picture as its real part, and in depth as its imaginary one.
     """
     return _judge(describe_stride(silhouettes, phases, travel))
 
 
 def judge_gei(gei: Image) -> Judgment:
     """Judge a 128 × 88 GEI of which nothing else is known."""
-    shape = _shape_maps(cv2.resize(gei, (COLUMNS, ROWS)) * np.float32(1 / 255))
-    return _judge(_with_mirror_image(shape, np.zeros((MOTION_MAPS, *shape.shape[1:]), np.float32), (0, 0)))
+    return _judge(_with_mirror_image(_shape_maps(cv2.resize(gei, (COLUMNS, ROWS)) * np.float32(1 / 255))))
 
 
-def describe_stride(silhouettes: Image, phases: NDArray[np.floating], travel: float) -> Floats:
+def describe_stride(silhouettes: Image, phases: NDArray[np.floating], travel: complex) -> Floats:
     """What the network reads, as two rows: of the stride as it was filmed, and of its mirror image."""
     count = len(silhouettes)
-    halves = cv2.resize(silhouettes.reshape(-1, GEI_WIDTH), (COLUMNS, count * ROWS))
-    quarters = cv2.resize(halves, (COLUMNS // 2, count * ROWS // 2)).reshape(count, -1) * np.float32(1 / 255)
-    mean = np.full(count, 1 / count / 255, np.float32)
-    gei = (mean @ halves.reshape(count, -1)).reshape(ROWS, COLUMNS)
-    edges = cv2.absdiff(halves[:, 1:], halves[:, :-1])
-    outline = (mean @ edges.reshape(count, -1)).reshape(ROWS, COLUMNS - 1)
+    halves = cv2.resize(silhouettes.reshape(-1, GEI_WIDTH), (COLUMNS, count * ROWS)) * np.float32(1 / 255)
+    gei = halves.reshape(count, ROWS, COLUMNS).mean(axis=0)
+    edges = cv2.absdiff(halves[:, 1:], halves[:, :-1]).reshape(count, ROWS, -1)
+    quarters = cv2.resize(halves, (COLUMNS // 2, count * ROWS // 2)).reshape(count, ROWS // 2, -1)
+    maps = np.concatenate([_shape_maps(gei), np.sqrt(_pooled([*_motion_maps(quarters, phases), edges.mean(axis=0)]))])
 
-    # Both sides of a walker change alike at every step, and in turn over a stride.
-    quarters -= quarters.mean(axis=0)
+    # Row by row, how wide the figure gets and how many limbs it has. The legs of a pair never close, and a wall
+    # leaves the lowest rows wide in every frame.
+    limbs = edges.sum(axis=2)[:, ::2] / 4
+    soles = np.sqrt(silhouettes[:, -SOLE_ROWS:].sum(axis=2, dtype=np.float32) / (4 * 255))
+    rows = np.sort(np.hstack([quarters.sum(axis=2) / 3, np.sqrt(quarters @ _SQUARED_OFFSETS) / 5, limbs, soles]), axis=0)
+    numbers = [1, 3 * min(abs(travel.real), 3), 3 * min(abs(travel.imag), 1)]
+    rest = np.concatenate([*rows[[count // 6, count // 2, -1 - count // 6]], numbers], dtype=np.float32)
+    return np.hstack([_with_mirror_image(maps), [rest, rest]])
+
+
+def _motion_maps(frames: Floats, phases: NDArray[np.floating]) -> list[Floats]:
+    """Amplitudes at the step rate and at the stride rate, the latter alike and opposite on both sides, and in all."""
+    change = (frames - frames.mean(axis=0)).reshape(len(frames), -1)
     angles = 2 * np.pi * np.outer([1, 2], phases).astype(np.float32)
-    waves = np.concatenate([np.cos(angles), np.sin(angles)]) @ quarters * np.float32(2 / count)
-    stride, step = (waves[:2] + 1j * waves[2:]).reshape(2, ROWS // 2, COLUMNS // 2)
-    spread = np.sqrt(np.square(quarters).mean(axis=0)).reshape(step.shape)
-    motion = [abs(step), abs(stride + stride[:, ::-1]) / 2, abs(stride - stride[:, ::-1]) / 2, spread, outline]
-    return _with_mirror_image(_shape_maps(gei), np.sqrt(_pooled(motion)), (1, 3 * min(abs(travel), 3)))
+    waves = np.concatenate([np.cos(angles), np.sin(angles)]) @ change * np.float32(2 / len(frames))
+    stride, step = (waves[:2] + 1j * waves[2:]).reshape(2, *frames.shape[1:])
+    deviation = np.sqrt(np.square(change).mean(axis=0)).reshape(step.shape)
+    return [abs(step), abs(stride + stride[:, ::-1]) / 2, abs(stride - stride[:, ::-1]) / 2, deviation]
 
 
 def _shape_maps(gei: Floats) -> Floats:
@@ -120,16 +129,15 @@ def _pooled(maps: list[Floats]) -> Floats:
     return np.array([cv2.resize(one, CELLS, interpolation=cv2.INTER_AREA) for one in maps])
 
 
-def _with_mirror_image(shape: Floats, motion: Floats, numbers: tuple[float, float]) -> Floats:
-    maps = np.concatenate([shape, motion])
-    mirrored = maps[[1, 0, *range(2, len(maps))], :, ::-1]
-    return np.array([np.append(one, np.array(numbers, np.float32)) for one in (maps, mirrored)])
+def _with_mirror_image(maps: Floats) -> Floats:
+    return np.array([maps, maps[[1, 0, *range(2, len(maps))], :, ::-1]]).reshape(2, -1)
 
 
 def _judge(descriptions: Floats) -> Judgment:
+    """A description that ends early is read as if the rest were 0."""
     *hidden, (weights, biases) = _layers()
     for hidden_weights, hidden_biases in hidden:
-        descriptions = np.maximum(descriptions @ hidden_weights + hidden_biases, 0)
+        descriptions = np.maximum(descriptions @ hidden_weights[: descriptions.shape[1]] + hidden_biases, 0)
     return Judgment(descriptions.mean(axis=0) @ weights + biases)
 
 
