@@ -162,8 +162,8 @@ def test_a_walk_is_the_mean_of_its_cycles_and_of_the_share_after_them():
 
 
 def test_a_wrong_rhythm_at_first_does_not_use_up_a_short_walk(monkeypatch):
-    def slow_to_settle(times, *rest):
-        return find_rhythm(times, *rest) if len(times) > 34 else Rhythm(0.15, 0.5)
+    def slow_to_settle(signals, *rest):
+        return find_rhythm(signals, *rest) if len(signals.times) > 34 else Rhythm(0.15, 0.5)
 
     monkeypatch.setattr("gaitpipe.stages.cycles.history.find_rhythm", slow_to_settle)
     [walk] = walks_in(true_masks()[25:65])

@@ -13,6 +13,9 @@ MIN_MOVING_SHARE = 0.25  # of the frames; a camera that moves in more is the cau
 MAX_GAP_SECONDS = 1.0  # a track that begins this soon after another failed in the same way is the same person
 MAX_HELD_SECONDS = 10.0  # of waiting for such a track to end
 
+DOWNLOAD = "or run `gaitpipe download`, for a network that finds people in such footage"
+
+_NETWORK_HELPS = set(Reason) - {Reason.FEW_FRAMES, Reason.SIDEWAYS, Reason.OUTSIDE_REGION, Reason.CROWD, Reason.AT_SIDE}
 _CUT_OFF = (Reason.NOBODY, Reason.AT_SIDE, Reason.FEET_OUT, Reason.HEAD_OUT, Reason.NOT_UPRIGHT, Reason.NOT_A_PERSON)
 
 
@@ -84,7 +87,7 @@ class WhyNoWalk:
             reason = Reason.CAMERA_MOVES
         elif self._cropped and reason in _CUT_OFF:
             reason = Reason.OUTSIDE_REGION
-        return str(reason)
+        return f"{reason}; {DOWNLOAD}" if self._needs_network and reason in _NETWORK_HELPS else str(reason)
 
     def _add(self, ending: Ending) -> None:
         for index, earlier in enumerate(self._missed):

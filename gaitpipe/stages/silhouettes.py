@@ -9,14 +9,13 @@ from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.flaws import Flaw, Hint
 from gaitpipe.records import Box, Frame, Image, Landmarks, Silhouette
 from gaitpipe.stages.bodies import bodies, has_head
+from gaitpipe.stages.cycles.pose import ANKLES, EYES
 
 BORDER_CONTACT = 0.05  # body heights: a toe or a hair's breadth may touch the border
 MIN_FOREHEAD = 0.03  # body heights from the eyes to the top of the picture
 MAX_ASPECT = 1.05  # width over height
 MIN_AREA, MAX_AREA = 0.05, 0.45  # square body heights
 MIN_STORED_AREA_SHARE = 0.3  # of the largest figure in a stored mask
-
-_EYES, _ANKLES = [2, 5], [27, 28]  # among the person network's landmarks
 
 
 def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
@@ -61,8 +60,8 @@ def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int, landmarks: 
             feet_out = bottom == rows and cv2.countNonZero(mask[-1]) > touch
             head_out = (top == 0 and cv2.countNonZero(mask[0]) > 1.5 * touch) or (top < touch and not has_head(mask))
         else:
-            feet_out = landmarks[_ANKLES, 1].max() > rows
-            head_out = landmarks[_EYES, 1].min() < MIN_FOREHEAD * height
+            feet_out = landmarks[ANKLES, 1].max() > rows
+            head_out = landmarks[EYES, 1].min() < MIN_FOREHEAD * height
         if feet_out or head_out:
             return Flaw.FEET_OUT if feet_out else Flaw.HEAD_OUT
     if right - left > MAX_ASPECT * height or not MIN_AREA < cv2.countNonZero(mask) / height**2 < MAX_AREA:

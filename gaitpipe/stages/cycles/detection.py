@@ -12,9 +12,10 @@ from gaitpipe.records import LOST_SECONDS, Cycle, Ending, Frame, Silhouette
 from gaitpipe.stages.alignment import aligned, upper_centroid
 from gaitpipe.stages.cycles.history import MAX_STRIDE_SECONDS, History, Sample
 from gaitpipe.stages.cycles.period import Rhythm, leg_spread, thumbnail
-from gaitpipe.stages.cycles.quality import MIN_PROBABILITY, MIN_PROBABILITY_STORED, Judgment, judge_stride
+from gaitpipe.stages.cycles.quality import MIN_PROBABILITY, MIN_PROBABILITY_STORED, Floats, Judgment, judge_stride
 from gaitpipe.stages.cycles.reasons import Evidence
 from gaitpipe.stages.cycles.strides import (
+    CROSSING,
     MIN_TRAVEL,
     Course,
     course_of,
@@ -28,6 +29,7 @@ MIN_SHARE = 0.7  # of a stride: where no whole one is seen, this much still hold
 FIRST_LOOK_SECONDS = 0.5
 RETRY_SECONDS = 0.12
 PAUSE_SECONDS = 3.7  # without a cycle for this long, the pass is over
+MIN_PERIODICITY_IN_PLACE = 0.22  # for someone who does not cross the picture, which is less proof of a stride
 STRIDE_LENIENCY = 0.4  # a stride needs this share of the probability that its whole pass does
 MIN_PROBABILITY_AT_EDGE = 0.9  # of a stride whose feet touch the bottom of the picture
 MAX_EDGE_GAP = 0.06  # body heights: soles that were never further from the bottom walk along it, and not out of it
@@ -132,6 +134,7 @@ class _Walker:
         self.appeared = self.last_seen = frame.seconds
         self.cursor = self.due = frame.seconds  # where the next cycle begins, and when to look for it
         self.current: _Pass | None = None
+        self.refused: list[tuple[float, Floats]] = []  # the start and the logits of the latest refused spans
         self.walked, self.along_the_edge = False, True
 
     def see(self, body: Silhouette, frame: Frame, events: list[Cycle | Ending]) -> Silhouette:
@@ -219,9 +222,15 @@ class _Walker:
         if self.must_travel and abs(course.travel) < MIN_TRAVEL:
             self.evidence.refusals[Reason.FEET_OUT if at_edge else Reason.ON_THE_SPOT] += 1
             return None
+        if abs(course.travel.real) < CROSSING and rhythm.periodicity < MIN_PERIODICITY_IN_PLACE:
+            return None
         silhouettes = tuple(sample.aligned for sample in within)
-        judgment = judge_stride(np.array(silhouettes), (np.array(times) - start) / seconds, course.travel)
+        own = judge_stride(np.array(silhouettes), (np.array(times) - start) / seconds, course.travel)
+        # Refused spans that share most of its frames count too, or a doubtful walker would be tried until they pass.
+        self.refused = [(begun, logits) for begun, logits in self.refused if abs(start - begun) < 0.55 * seconds]
+        judgment = Judgment(np.mean([own.logits, *(logits for _, logits in self.refused)], axis=0))
         if judgment.probability < (MIN_PROBABILITY_AT_EDGE if at_edge else STRIDE_LENIENCY * self.min_probability):
+            self.refused.append((start, own.logits))
             self.evidence.refuse(judgment, at_edge)
             return None
         landmarks = tuple(sample.landmarks for sample in within if sample.landmarks is not None)
@@ -247,7 +256,8 @@ class _Walker:
                 else Ending(self.track, self.appeared, end, reason)
             )
         self.appeared, self.cursor, self.current = ended.end, max(self.cursor, ended.end), None
-        self.history.forget_before(ended.end)
+        if not turned or ended.course.facing is None:  # landmarks carry the rhythm round a bend
+            self.history.forget_before(ended.end)
 
     def _remainder(self, ended: _Pass) -> Cycle | None:
         """One more stride, which ends with the last silhouette, if it belongs to the pass. It is added to that."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from gaitpipe.config import CycleSettings
 from gaitpipe.records import Image, Landmarks
-from gaitpipe.stages.cycles.period import Rhythm, find_rhythm
+from gaitpipe.stages.cycles.period import Rhythm, Signals, find_rhythm
+from gaitpipe.stages.cycles.pose import swings
 
 MAX_STRIDE_SECONDS = 2.4  # at the usual tempo; slower strides are looked for as if played 2, 4 or 8 times as fast
 WINDOW_SECONDS = 1.5 * MAX_STRIDE_SECONDS
@@ -87,7 +88,9 @@ class History:
             return None
         times, _, _, crowns, spreads = np.array([sample[:5] for sample in samples]).T
         thumbnails = np.array([sample.thumbnail for sample in samples])
-        found = find_rhythm(times / slowness, thumbnails, spreads, crowns, shortest, longest)
+        landmarks = [sample.landmarks for sample in samples if sample.landmarks is not None]
+        feet = swings(np.array(landmarks)) if len(landmarks) == len(samples) else None
+        found = find_rhythm(Signals(times / slowness, thumbnails, spreads, crowns, feet), shortest, longest)
         if found is None or found.periodicity < MIN_PERIODICITY:
             return None
         return Rhythm(found.stride_seconds * slowness, found.periodicity)

@@ -31,6 +31,7 @@ FRONTAL_SPREAD, SIDEWAYS_SPREAD = 0.11, 0.16  # body heights: the legs' widest `
 FRONTAL_WEIGHTS, SIDEWAYS_WEIGHTS = (1.0, 1.2), (0.4, 0.4)  # of the symmetric and antisymmetric change at stride rate
 TIMING_WEIGHT = 0.6  # of the stride rate beside the step rate, which times a stride more closely
 BOB_NOISE = 0.1  # square pixels by which a still crown varies
+SWING_NOISE = 0.002  # the same for still feet, in square body heights
 
 # Shares of the variance, unless they say otherwise, by which a rhythm is believed.
 MIN_STEP_POWER, MIN_SLOW_STEP_POWER = 0.12, 0.35
@@ -57,6 +58,16 @@ def _folding() -> Floats:
 
 _FOLDING = _folding()
 _BAND_WEIGHTS = np.where(np.arange(BANDS) < 0.55 * BANDS, 0.5, 1).astype(np.float32)[:, None]  # the legs count double
+
+
+class Signals(NamedTuple):
+    """A run of silhouettes: their `thumbnails` (n, ROWS, COLUMNS), and for each a number of every other kind."""
+
+    times: Floats
+    thumbnails: Image
+    spreads: Floats  # from `leg_spread`
+    crowns: Floats  # the row of the top of the head in the scene
+    swings: Floats | None = None  # from `pose.swings`, where there are landmarks
 
 
 class Rhythm(NamedTuple):
@@ -88,21 +99,17 @@ def leg_spread(thumbnail: Image) -> float:
     return float((moment / max(area, 1)) ** 0.5)
 
 
-def find_rhythm(
-    times: Floats, thumbnails: Image, spreads: Floats, crowns: Floats, shortest: float, longest: float
-) -> Rhythm | None:
-    """The best stride from `shortest` to `longest` seconds, if any, for `thumbnails` (n, ROWS, COLUMNS).
-
-    `spreads` holds the `leg_spread` of each, and `crowns` the row of the top of the head in the frame.
-    """
+def find_rhythm(signals: Signals, shortest: float, longest: float) -> Rhythm | None:
+    """The best stride from `shortest` to `longest` seconds, if there is any."""
+    times = signals.times
     if len(times) < MIN_FRAMES:
         return None
     strides, rates, prior = _candidates(shortest, longest)
     # 1. How much of the change each stride time explains, at its own rate and at twice that.
-    if (power := _periodogram(times, thumbnails, crowns, strides, rates)) is None:
+    if (power := _periodogram(signals, strides, rates)) is None:
         return None
     # 2. Which of them is most like a stride, and not like a step or two strides.
-    scores = _scores(power, times, spreads) * (prior * (1 + power.bob))
+    scores = _scores(power, times, signals.spreads) * (prior * (1 + power.bob))
     # 3. Its peak, if enough of it has been seen.
     seconds = float(times[-1] - times[0])
     timing = power.at_step.sum(axis=0) + TIMING_WEIGHT * power.at_stride.sum(axis=0)
@@ -120,10 +127,9 @@ def find_rhythm(
     return Rhythm(float(strides[best]) * 2 ** (-shift / PER_OCTAVE), periodicity)
 
 
-def _periodogram(
-    times: Floats, thumbnails: Image, crowns: Floats, strides: Floats, rates: Floats
-) -> _Periodogram | None:
+def _periodogram(signals: Signals, strides: Floats, rates: Floats) -> _Periodogram | None:
     """Least-squares power, without the linear trend that a changing view gives. None if nothing changes."""
+    times, thumbnails, _, crowns, swings = signals
     count = len(times)
     centred = (times - times.mean()).astype(np.float32)
     trend = np.stack([np.full_like(centred, count**-0.5), centred / np.sqrt(centred @ centred)])
@@ -135,13 +141,19 @@ def _periodogram(
     variance = float(grams.trace(axis1=1, axis2=2).sum())
     if variance < 1:
         return None
-    bob = crowns - trend.T @ (trend @ crowns)
 
     waves = _orthonormal_waves(rates[:, None] * centred, trend)
     shares = np.vecdot(waves @ grams[:, None], waves).sum(axis=1) / variance
-    bob_shares = np.square(waves @ bob).sum(axis=0) / (bob @ bob + BOB_NOISE * count)
+
+    def shares_of(signal: Floats, noise: float) -> Floats:
+        signal = signal - trend.T @ (trend @ signal)
+        return np.square(waves @ signal).sum(axis=0) / (signal @ signal + noise * count)
+
     # A rate PER_OCTAVE places on is twice as high: the step rate of the same stride.
-    return _Periodogram(strides, shares[:, :-PER_OCTAVE], shares[:, PER_OCTAVE:], bob_shares[PER_OCTAVE:])
+    at_stride, at_step = shares[:, :-PER_OCTAVE].copy(), shares[:, PER_OCTAVE:]
+    if swings is not None:  # on a bend, the changing view drowns the silhouettes' own rhythm
+        at_stride[1] += shares_of(swings, SWING_NOISE)[:-PER_OCTAVE] * (1 - shares.sum(axis=0).max())
+    return _Periodogram(strides, at_stride, at_step, shares_of(crowns, BOB_NOISE)[PER_OCTAVE:])
 
 
 def _orthonormal_waves(angles: Floats, trend: Floats) -> Floats:

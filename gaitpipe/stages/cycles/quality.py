@@ -99,7 +99,9 @@ def describe_stride(silhouettes: Image, phases: NDArray[np.floating], travel: co
     # leaves the lowest rows wide in every frame.
     limbs = edges.sum(axis=2)[:, ::2] / 4
     soles = np.sqrt(silhouettes[:, -SOLE_ROWS:].sum(axis=2, dtype=np.float32) / (4 * 255))
-    rows = np.sort(np.hstack([quarters.sum(axis=2) / 3, np.sqrt(quarters @ _SQUARED_OFFSETS) / 5, limbs, soles]), axis=0)
+    rows = np.sort(
+        np.hstack([quarters.sum(axis=2) / 3, np.sqrt(quarters @ _SQUARED_OFFSETS) / 5, limbs, soles]), axis=0
+    )
     numbers = [1, 3 * min(abs(travel.real), 3), 3 * min(abs(travel.imag), 1)]
     rest = np.concatenate([*rows[[count // 6, count // 2, -1 - count // 6]], numbers], dtype=np.float32)
     return np.hstack([_with_mirror_image(maps), [rest, rest]])

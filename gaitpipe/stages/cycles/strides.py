@@ -12,19 +12,18 @@ from numpy.typing import NDArray
 
 from gaitpipe.records import Direction
 from gaitpipe.stages.cycles.history import Sample
+from gaitpipe.stages.cycles.pose import facings
 
 MIN_TRAVEL = 0.25  # body heights a stride; walkers cover about 0.8
+CROSSING = 0.35  # body heights a stride, from which a walker plainly crosses the picture
 MIN_FRAMES = 5
 MAX_PHASE_GAP = 0.34  # of a step
 MAX_HEIGHT_ERROR = 0.1  # body heights
 MIN_HALF_SPEED = 0.4  # of the stride's speed, in each of its halves; with less, the walker starts or stops
 MAX_DISTANCE = 8  # body heights from the camera; further off, growth says too little about travel
+MAX_BEND_DEGREES = 90  # between the halves of one stride
 TURN_DEGREES = 55  # from a pass's heading to that of a stride which begins another, where landmarks tell
 TRAVEL_TURN_DEGREES = 70  # the same where travel must tell, which does so less closely
-
-# The person network's landmarks, left then right, and how far apart they lie in body heights.
-_NOSE, _EARS, _SHOULDERS, _HEELS, _TOES = 0, [7, 8], [11, 12], [29, 30], [31, 32]
-_FACE_DEPTH, _FOOT_LENGTH, _SHOULDER_WIDTH = 0.06, 0.11, 0.21
 
 
 class Course(NamedTuple):
@@ -38,7 +37,7 @@ class Course(NamedTuple):
 
     @property
     def heading(self) -> complex:
-        return self.travel if self.facing is None else self.facing
+        return self.travel if self.facing is None or abs(self.travel.real) > CROSSING else self.facing
 
 
 def of_one_height(samples: list[Sample]) -> list[Sample]:
@@ -72,19 +71,13 @@ def course_of(samples: Sequence[Sample], stride_seconds: float, focal_pixels: fl
     travel = complex(speed, growth * min(focal_pixels / height, MAX_DISTANCE)) * stride_seconds / height
 
     if all(sample.landmarks is not None for sample in samples):  # the camera may be following, so travel says little
-        landmarks = np.array([sample.landmarks for sample in samples])
-        early, late = (_facing(landmarks[half]) for half in halves)
-        return None if _degrees_between(early, late) > 90 else Course(travel, _facing(landmarks))
+        facing = facings(np.array([sample.landmarks for sample in samples]))
+        if _degrees_between(*(complex(facing[half].mean()) for half in halves)) > MAX_BEND_DEGREES:
+            return None
+        return Course(travel, cmath.rect(1, cmath.phase(facing.mean())))
     if abs(travel.real) > MIN_TRAVEL and min(_slope(times[half], xs[half]) / speed for half in halves) < MIN_HALF_SPEED:
         return None
     return Course(travel, None)
-
-
-def _facing(landmarks: NDArray[np.floating]) -> complex:
-    """Nose and toes point along the way, and the left shoulder is on the right of someone who comes nearer."""
-    x = landmarks[..., 0].mean(axis=0)
-    across = ((x[_NOSE] - x[_EARS].mean()) / _FACE_DEPTH + 2 * (x[_TOES] - x[_HEELS]).mean() / _FOOT_LENGTH) / 3
-    return cmath.rect(1, math.atan2((x[_SHOULDERS[0]] - x[_SHOULDERS[1]]) / _SHOULDER_WIDTH, across))
 
 
 def _slope(times: NDArray[np.floating], values: NDArray[np.floating]) -> float:
