@@ -12,6 +12,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from browsers import chromium, visit
 from galleries import run
 from hypothesis import given
 from hypothesis import strategies as st
@@ -95,6 +96,23 @@ def test_the_page_says_why_there_was_no_walk_and_replaces_no_other_page(tmp_path
     assert (found.walks, found.page.name) == (0, "side.mp4.html")
     assert found.reason in found.page.read_text(encoding="utf-8")
     assert visible(tmp_path / "pages") == ["side.mp4.html", "side.mp4~2.html"]
+
+
+def test_the_page_fits_a_phone_and_a_click_selects_the_whole_command(video, tmp_path):
+    with chromium() as browser, visit(browser, inspect(video, tmp_path).page.as_uri(), 320) as page:
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        page.click(".command")
+        selected = page.evaluate("getSelection().toString()")
+    assert shlex.split(selected) == ["gaitpipe", "enroll", "NAME", str(video), "--track", "1"]
+
+
+def test_the_person_network_gives_a_page_and_a_mask_for_every_frame(video, tmp_path, network):
+    settings = changed(changed(DEFAULTS, "segmentation", segmenter="person"), "input", start_seconds=2, end_seconds=2.8)
+    page = inspect(video, tmp_path, masks=tmp_path / "masks", settings=settings).page.read_text(encoding="utf-8")
+    assert "by the person network" in page and "<h2>Background" not in page
+    masks = [cv2.imread(str(tmp_path / "masks" / name), 0) for name in visible(tmp_path / "masks")]
+    assert len(masks) == 40 and all(mask.any() for mask in masks[10:])
 
 
 def test_a_gei_and_arrays_have_pages_too(tmp_path):

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from gaitpipe.records import Box, Frame, Image, Picture, Silhouette
+from gaitpipe.records import Box, Frame, Image, Patch, Picture, Silhouette
 from gaitpipe.sources.pictures import to_bgr
 
 Colour = tuple[int, int, int]
@@ -33,10 +33,16 @@ def track_colour(track: int | None) -> Colour:
     return round(255 * blue), round(255 * green), round(255 * red)
 
 
+def is_between_looks(frame: Frame) -> bool:
+    """Whether the person network passed this frame over, so that its silhouettes only repeat earlier ones."""
+    return frame.segmenter == "person" and bool(frame.silhouettes) and not frame.patches
+
+
 def foreground(frame: Frame) -> Image:
-    """The union of a frame's patches, at working size."""
+    """The union of a frame's patches and silhouettes, at working size."""
     mask = np.zeros_like(frame.picture.luma)
-    for patch in frame.patches:
+    parts: list[Patch | Silhouette] = [*frame.patches, *frame.silhouettes]
+    for patch in parts:
         left, top, right, bottom = patch.xyxy
         mask[top:bottom, left:right] |= patch.mask
     return mask
@@ -46,7 +52,7 @@ def full_size_foreground(frame: Frame) -> Image:
     """The foreground in the pixels of the whole upright frame. Outside a region it is empty."""
     (width, height), (left, top, right, bottom) = frame.picture.full_size, frame.picture.source_xyxy
     full = np.zeros((height, width), np.uint8)
-    if frame.patches:
+    if frame.patches or frame.silhouettes:
         enlarged = cv2.resize(foreground(frame), (right - left, bottom - top))
         full[top:bottom, left:right] = cv2.threshold(enlarged, 127, 255, cv2.THRESH_BINARY)[1]
     return full

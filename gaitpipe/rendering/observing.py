@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from gaitpipe.records import Cycle, Ending, Frame, Image, Silhouette, Walk
-from gaitpipe.rendering.drawing import portrait, thumbnail
+from gaitpipe.rendering.drawing import is_between_looks, portrait, thumbnail
 from gaitpipe.sources.pictures import to_bgr
 
 Item = TypeVar("Item")
@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 MAX_TRACKS = 200
 MAX_SAMPLES = 1500  # of a track's gait signal: a minute or two
 MAX_BACKGROUNDS = 4
+FLEETING_SECONDS = 0.7
 MAX_ROWS = 12  # of any other list
 
 
@@ -93,6 +94,11 @@ class TrackSummary:
         _keep(self.walks, (replace(walk, keyframes=None, boxes=None), self._portrait(walk.start or 0, walk.end or 0)))
 
     @property
+    def is_fleeting(self) -> bool:
+        """Too brief to have been a walker: mostly scenery that moved."""
+        return not self.walks and self.end - self.start < FLEETING_SECONDS
+
+    @property
     def picture(self) -> Image | None:
         return self._portrait(self.start, self.end)
 
@@ -110,7 +116,8 @@ class Observer:
 
     def __init__(self) -> None:
         self.all_frames: Sampler[Frame] = Sampler(4)
-        self.busy_frames: Sampler[Frame] = Sampler(MAX_ROWS)
+        self.busy_frames: Sampler[Frame] = Sampler(4)
+        self.usable_frames: Sampler[Frame] = Sampler(8)
         self.backgrounds: list[tuple[float, Image]] = []
         self.tracks: dict[int, TrackSummary] = {}
         self.track_count = self.walk_count = 0
@@ -132,21 +139,31 @@ class Observer:
             self.walk_count += 1
             self._track(walk.track or 0, frame.seconds).add_walk(walk)
         for ending in frame.endings:
-            if ending.reason:
+            if ending.reason and (ending.someone or ending.track in self.tracks):
                 _keep(self._track(ending.track, ending.start).failures, ending)
         if len(self.tracks) > MAX_TRACKS:
             closed = [summary for track, summary in self.tracks.items() if track not in frame.tracks]
             for summary in sorted(closed, key=lambda one: (bool(one.walks), one.silhouettes))[:-MAX_TRACKS]:
                 del self.tracks[summary.track]
 
+    def frames(self) -> list[Frame]:
+        """A few to show, in order. Most have a usable silhouette, and the others any, or failing that none."""
+        usable = self.usable_frames.spread()
+        busy = self.busy_frames.spread() if usable else self.busy_frames.kept
+        return sorted({*usable, *busy} or self.all_frames.spread(), key=lambda frame: frame.seconds)
+
     def _see_scene(self, frame: Frame) -> None:
         self.first, self.last = self.first or frame, frame
         self.all_frames.offer(lambda: frame)
-        if frame.silhouettes:
-            self.busy_frames.offer(lambda: frame)
         self.segmenters[frame.segmenter] += 1
         for warning in frame.warnings:
             _keep(self.warnings, warning)
+        if is_between_looks(frame):
+            return
+        if frame.silhouettes:
+            self.busy_frames.offer(lambda: frame)
+        if any(not body.flaw for body in frame.silhouettes):
+            self.usable_frames.offer(lambda: frame)
         self.problems.update({str(why) for why in (frame.hint, *(body.flaw for body in frame.silhouettes)) if why})
         self._new_scene |= frame.cut
         if frame.background is not None and self._new_scene and len(self.backgrounds) < MAX_BACKGROUNDS:

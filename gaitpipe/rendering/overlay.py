@@ -12,7 +12,7 @@ import cv2
 from msgspec import Struct
 
 from gaitpipe.records import Frame, Image
-from gaitpipe.rendering.drawing import Outline
+from gaitpipe.rendering.drawing import Outline, is_between_looks
 from gaitpipe.rendering.energies import Energies
 
 GEI_SIZE = 66, 96
@@ -46,13 +46,13 @@ class OverlayRecorder:
         outlines = tuple(Outline.of(body) for body in frame.silhouettes if body.track is not None)
         self._energies.update(frame)
         empty = not (outlines or frame.hint)
-        if not (frame.closing or (empty and self._was_empty)):
+        if not (frame.closing or is_between_looks(frame) or (empty and self._was_empty)):
             geis: dict[int, Image] | None = {} if empty else None
             if not empty and frame.seconds >= self._geis_due:
                 self._geis_due = frame.seconds + GEI_SECONDS
                 geis = {track: cv2.resize(gei, GEI_SIZE) for track, gei in self._energies.geis.items()}
             self._waiting.append(Overlay(frame.seconds, outlines, frame.hint, geis))
-        self._was_empty = empty
+            self._was_empty = empty
         if frame.closing or len(self._waiting) >= 100:
             with self.path.open("ab") as file:
                 pickle.dump(self._waiting, file)

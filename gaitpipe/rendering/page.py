@@ -35,7 +35,7 @@ def render_page(
         enrol=enrol,
         options=options,
         tracks=sorted(seen.tracks.values(), key=lambda summary: summary.track),
-        frames=[_frame(frame) for frame in seen.busy_frames.spread() or seen.all_frames.spread()],
+        frames=[_frame(frame) for frame in seen.frames()],
         problems=[(why, count, ADVICE.get(why, "").partition("; ")[2]) for why, count in seen.problems.most_common()],
         examples=_examples(),
         colour=lambda track: "rgb({2} {1} {0})".format(*track_colour(track)),
