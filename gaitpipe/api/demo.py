@@ -43,7 +43,7 @@ def demo(
     with tempfile.TemporaryDirectory() as scratch:
         gallery = Gallery(Path(scratch, "gallery.db"))
         enroll_from(sample_folder() / "enroll", gallery, settings=settings, on_notice=on_notice, progress=progress)
-        matches = list(identify(truth, gallery, settings=settings, on_notice=on_notice, progress=progress))
+        matches = list(identify(list(truth), gallery, settings=settings, on_notice=on_notice, progress=progress))
         if not matches:
             raise InputError("with these settings no walk is found in the sample videos")
         shown = matches[0]
