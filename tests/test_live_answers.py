@@ -56,4 +56,5 @@ def test_a_fault_is_shown_once_it_lasts_and_stays_to_be_read():
 def test_the_scene_a_failed_pass_and_a_slow_camera_are_explained():
     assert Hints().see(Frame(0, 0, PICTURE, hint="learning the background")) == "learning the background"
     assert "too short" in Hints().see(Frame(0, 3, PICTURE, endings=(Ending(1, 0, 3, "too short"),)))
+    assert Hints().see(Frame(0, 0, PICTURE, warnings=("run gaitpipe download",))) == "run gaitpipe download"
     assert "too few frames" in hints_for(None, 10, fps=5)[-1]

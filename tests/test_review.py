@@ -15,7 +15,7 @@ from gaitpipe.errors import GalleryError
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.matching.grouping import Grouper
 from gaitpipe.records import Candidate, Match
-from gaitpipe.web.review.commands import Deny, Discard, Forget, Move, Name, Save, Undo
+from gaitpipe.web.review.commands import Deny, Discard, Forget, Move, Name, Restore, Save, Undo
 from gaitpipe.web.review.messages import group_message, state_message
 from gaitpipe.web.review.session import FoundWalk, Session
 
@@ -91,6 +91,7 @@ STEPS = st.one_of(
         st.just(Name), st.fixed_dictionaries({"walks": st.tuples(st.integers(0, 6)), "name": st.sampled_from("aAb")})
     ),
     st.tuples(st.sampled_from([Move, Discard]), st.fixed_dictionaries({"walks": st.tuples(*[st.integers(0, 6)] * 2)})),
+    st.tuples(st.just(Restore), st.fixed_dictionaries({"walks": st.tuples(st.integers(0, 6))})),
     st.just((Save, {})),
 )
 
@@ -134,6 +135,19 @@ def test_a_mistake_is_refused_and_changes_nothing(tmp_path, kind, fields, cause)
     with pytest.raises(GalleryError, match=cause):
         do(opened(tmp_path), kind, **fields)
     assert not any(tmp_path.iterdir())
+
+
+def test_discarded_walks_go_back_where_they_were_unless_that_joins_two_people(tmp_path):
+    session = opened(tmp_path)
+    do(session, Name, groups=("found:2",), name="bo")
+    before = groups(session)
+    do(session, Discard, walks=(0, 3))
+    do(session, Restore, walks=(0, 3))
+    assert groups(session) == before
+    do(session, Discard, walks=(3,))
+    do(session, Name, walks=(6,), name="bo")
+    with pytest.raises(GalleryError, match="two people"):
+        do(session, Restore, walks=(3,))
 
 
 def test_saving_does_not_remove_a_person(tmp_path):

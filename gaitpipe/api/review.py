@@ -10,6 +10,7 @@ from gaitpipe.datasets.inputs import origin_of
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.file import check_writable
 from gaitpipe.gallery.store import DEFAULT_PATH, Gallery, Location
+from gaitpipe.matching.grouping import check_groupable
 from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
 from gaitpipe.sources.inputs import Input
 from gaitpipe.web.review.routes import review_page
@@ -45,6 +46,7 @@ def review(
 
 def read_session(inputs: Inputs, gallery: Gallery, settings: Settings, notify: Notify, progress: Progress) -> Session:
     items, notices, found = found_in(inputs, settings), list[Notice](), list[FoundWalk]()
+    check_groupable(len(items))
 
     def keep(notice: Notice) -> None:
         notices.append(notice)
@@ -57,6 +59,7 @@ def read_session(inputs: Inputs, gallery: Gallery, settings: Settings, notify: N
             except InputError as error:
                 keep(Notice(item.source, "error", str(error)))
             else:
+                check_groupable(len(found) + len(walks))
                 found += [FoundWalk(walk, replace(origin, source=item.source)) for walk in walks]
     if not found:
         raise InputError("no walk was found in the inputs, so there is nothing to review")

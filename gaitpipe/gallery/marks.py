@@ -9,16 +9,16 @@ from msgspec import Struct
 
 from gaitpipe.gallery.names import same_name
 
-Action = Literal["group", "name", "discard", "reject", "differ", "differ from", "save"]
-PLACING = ("group", "name", "discard")
+Action = Literal["group", "name", "discard", "restore", "reject", "differ", "differ from", "save"]
+PLACING = ("group", "name", "discard", "restore")
 
 
 class Mark(Struct, frozen=True, array_like=True):
     """What one step of a review says of one walk, which is known by the `digest` of its GEI.
 
-    It belongs with the step's other walks ("group"), to `name` ("name"), or to nobody ("discard"). It is not `name`'s
-    ("reject"), or not the person of the step's "differ from" walks ("differ"). Or the gallery was changed for it
-    ("save"). `owner` is whose the walk was in the gallery just before the step.
+    It belongs with the step's other walks ("group"), to `name` ("name"), to nobody ("discard"), or where it was before
+    that ("restore"). It is not `name`'s ("reject"), or not the person of the step's "differ from" walks ("differ"). Or
+    the gallery was changed for it ("save"). `owner` is whose the walk was in the gallery just before the step.
     """
 
     step: int

@@ -55,6 +55,8 @@ class Hints:
                 self._held, self._until = f"that was no walk: {ending.reason}", now + REASON_SECONDS
         if frame.growing:
             self._until = -math.inf
+        for warning in frame.warnings:
+            self._held, self._until = warning, now + 2 * REASON_SECONDS
 
         if frame.hint:
             return _with_remedy(frame.hint)

@@ -30,6 +30,12 @@ class Discard(Selection, frozen=True):
     pass
 
 
+class Restore(Request, frozen=True, kw_only=True):
+    """Put discarded walks back where they were."""
+
+    walks: tuple[int, ...]
+
+
 class Deny(Request, frozen=True, kw_only=True):
     """The two groups are two people."""
 
@@ -49,4 +55,4 @@ class Forget(Request, frozen=True):
     """Erase every mark on these walks. What was saved stays enrolled."""
 
 
-Command = Name | Move | Discard | Deny | Save | Undo | Forget
+Command = Name | Move | Discard | Restore | Deny | Save | Undo | Forget

@@ -24,12 +24,14 @@ class Draft(NamedTuple):
     """Walks are known by their rows, and groups by their keys.
 
     `keys` has each walk's group and `groups` each group's walks. `apart` holds the pairs of groups that the user said
-    are two people. `owners` has whose each walk is in the gallery now.
+    are two people. `restorable` has the group that each discarded walk was in, and `owners` whose each walk is in the
+    gallery now.
     """
 
     keys: list[str]
     groups: dict[str, list[int]]
     apart: set[frozenset[str]]
+    restorable: dict[int, str]
     owners: Sequence[str | None]
 
     @property
@@ -57,17 +59,23 @@ def replay(
         return person_key(spellings[name])
 
     keys = [person_key(owner) if owner else f"found:{number}" for owner, number in zip(owners, numbers, strict=True)]
+    discarded: set[int] = set()
     denials = []
     for mark in marks:
         owner = owners[row := rows[mark.digest]]
-        if mark.action in PLACING and owner in (None, mark.owner):
-            keys[row] = (
-                key_for(mark.name) if mark.name else DISCARDED if mark.action == "discard" else f"made:{mark.step}"
-            )
-        elif mark.action in (*PLACING, "save"):
-            keys[row] = person_key(owner) if owner else keys[row]
-        else:
+        if mark.action not in (*PLACING, "save"):
             denials.append(mark)
+        elif owner and (mark.action == "save" or owner != mark.owner):  # the gallery has changed since
+            keys[row] = person_key(owner)
+            discarded.discard(row)
+        elif mark.action == "discard":
+            discarded.add(row)
+        elif mark.action != "save":
+            discarded.discard(row)
+            if mark.action != "restore":
+                keys[row] = key_for(mark.name) if mark.name else f"made:{mark.step}"
+    restorable = {row: keys[row] for row in discarded}
+    keys = [DISCARDED if row in discarded else key for row, key in enumerate(keys)]
 
     # A denial follows its walks into whichever groups they are now.
     sides: defaultdict[int, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
@@ -80,7 +88,7 @@ def replay(
     groups: dict[str, list[int]] = {}
     for row, key in enumerate(keys):
         groups.setdefault(key, []).append(row)
-    return Draft(keys, groups, apart, owners)
+    return Draft(keys, groups, apart, restorable, owners)
 
 
 def titles(draft: Draft, numbers: Sequence[int]) -> dict[str, str]:

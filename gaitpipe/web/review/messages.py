@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gaitpipe.lines import walk_line
+from gaitpipe.progress import Notice
 from gaitpipe.records import LIKELY
 from gaitpipe.web.review.draft import DISCARDED, name_of
 from gaitpipe.web.review.pictures import has_footage
@@ -46,7 +47,7 @@ def state_message(session: Session) -> Message:
         ],
         "changes": [{"from": owner, "to": name, "count": count} for (owner, name), count in changes.items()],
         "undo": described(step) if (step := session.last_step) else None,
-        "notices": [_printable(f"{one.source}: {one.reason}") for one in session.notices[:MAX_LISTED_NOTICES]],
+        "notices": [_printable(_noted(one)) for one in session.notices[:MAX_LISTED_NOTICES]],
     }
 
 
@@ -88,6 +89,11 @@ def group_message(session: Session, key: str, count: int) -> Message:
         "walks": [_walk(session, row) | {"odd": row in odd} for row in shown],
         **_timelines(session, rows),
     }
+
+
+def _noted(notice: Notice) -> str:
+    when = "" if notice.start is None else f" at {notice.start:.0f} s"
+    return f"{notice.source}{when}: {notice.reason}"
 
 
 def _printable(text: str) -> str:

@@ -22,7 +22,7 @@ from gaitpipe.web.server import jpeg
 STILL_SIZE = 198, 288  # the shape of a GEI
 STILL_SOURCE_PIXELS = 1920
 HEADROOM = 1.16  # a still's height over the walker's
-REPLAY_PIXELS = 640
+REPLAY_PIXELS = 800
 REPLAY_FPS = 13
 MAX_REPLAY_SECONDS = 4.0
 BOX_BGR = 176, 227, 79

@@ -1,6 +1,7 @@
 """The state behind the review page. Each decision is in the gallery's file before any page hears of it."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
@@ -18,6 +19,7 @@ from gaitpipe.gallery.names import checked_name, same_name
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.gallery.walks import EnrolledWalk, Entry
 from gaitpipe.lines import counted
+from gaitpipe.matching.doubts import doubts
 from gaitpipe.matching.grouping import Grouper
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.progress import Notice
@@ -25,6 +27,8 @@ from gaitpipe.records import Walk
 from gaitpipe.web.review import commands
 from gaitpipe.web.review.draft import DISCARDED, name_of, person_key, replay, titles
 from gaitpipe.web.review.questions import questions
+
+MAX_DOUBTS = 3
 
 Statement = tuple[Action, int, str | None]
 """What the user said, of which row, and with which name."""
@@ -108,6 +112,8 @@ class Session:
                 return self._move(command, into and self._known(into))
             case commands.Discard():
                 return self._move(command, DISCARDED)
+            case commands.Restore(walks=walks):
+                return self._restore(walks), ()
             case commands.Deny(group=group, other=other):
                 self._mark(self._denial(rows := self.rows_of(group), self._known(other)))
                 return f"{self.titles[group]} is not {name_of(other) or self.titles[other]}", rows
@@ -154,6 +160,14 @@ class Session:
         self._mark([("group", row, None) for row in (*there, *moved)], self._denial(moved, *left) if split else ())
         return f"Merged {walks} with {self.titles[into]}" if into else f"Made a group of {walks}", moved
 
+    def _restore(self, rows: Sequence[int]) -> str:
+        if not rows or not self.draft.restorable.keys() >= {*rows}:
+            raise GalleryError("choose some of the discarded walks first")
+        for key in {self.draft.restorable[row] for row in rows}:
+            self._keep_apart([row for row in rows if self.draft.restorable[row] == key], self.draft.groups.get(key, ()))
+        self._mark([("restore", row, None) for row in {*rows}])
+        return f"Restored {counted(len({*rows}), 'walk')}"
+
     def _denial(self, rows: Sequence[int], other: str) -> list[Statement]:
         if name := name_of(other):
             return [("reject", row, name) for row in rows]
@@ -195,11 +209,17 @@ class Session:
         # The marks go first, so that whatever reaches the gallery can be undone even after a kill.
         step = self._mark([("save", row, name) for row, name in changes.items()])
         try:
-            self._assign(changes)
+            added = self._assign(changes)
         except GaitpipeError:
             self._unmark(step)
             raise
-        return f"Saved {counted(len(changes), 'walk')} in the gallery"
+        said = [f"Saved {counted(len(changes), 'walk')} in the gallery"]
+        doubted = Counter((added[d.walk_id], d.looks_like) for d in doubts(self.gallery.matcher(), added))
+        for (name, other), count in doubted.most_common(MAX_DOUBTS):
+            said.append(
+                f"Check {counted(count, 'walk')} of {name}: {f'more like {other}' if other else 'unlike the rest'}"
+            )
+        return ". ".join(said)
 
     def _undo(self) -> tuple[str, Sequence[int]]:
         if not (step := self.last_step):
@@ -214,15 +234,16 @@ class Session:
     def last_step(self) -> list[Mark]:
         return [mark for mark in self.marks if mark.step == self.marks[-1].step]
 
-    def _assign(self, names: dict[int, str | None]) -> None:
-        """Make these walks those people's in the gallery, or nobody's."""
+    def _assign(self, names: dict[int, str | None]) -> dict[int, str]:
+        """Make these walks those people's in the gallery, or nobody's. Returns the person of each new walk's id."""
         enrolled = {row: walk.id for row in names if (walk := self._enrolled[row])}
-        self.gallery.assign(
+        stored = self.gallery.assign(
             [replace(self._entries[row], person=name) for row, name in names.items() if name and row not in enrolled],
             moves={walk_id: name for row, walk_id in enrolled.items() if (name := names[row])},
             erase=[walk_id for row, walk_id in enrolled.items() if not names[row]],
             strict=True,
         )
+        return {walk.id: walk.person for walk, new in stored if new}
 
 
 def described(step: Sequence[Mark]) -> str:
@@ -231,6 +252,7 @@ def described(step: Sequence[Mark]) -> str:
         "group": f"grouping {walks}",
         "name": f"naming {walks} {name}",
         "discard": f"discarding {walks}",
+        "restore": f"restoring {walks}",
         "reject": f"the answer “not {name}”",
         "save": f"saving {walks}",
     }.get(step[0].action, "the answer “two people”")

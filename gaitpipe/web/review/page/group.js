@@ -1,6 +1,6 @@
 // The open group: its name, its timeline and its walks.
 
-import { HEADINGS, button, byId, counted, element, fill, once, setText } from "./dom.js";
+import { button, byId, counted, element, fill, once, setText } from "./dom.js";
 import { act, fetchJson, link } from "./link.js";
 import { guessText, pickGroup } from "./listing.js";
 import { clock, fileName, geiOf, picture, placeOf, replay, replayButton } from "./pictures.js";
@@ -17,16 +17,23 @@ let asked = 0;
 const whole = () => ({ groups: [group.key] });
 const selection = () => ({ walks: [...ticked] });
 const focusOnTitle = () => byId("title").focus({ preventScroll: true });
+const firstUnnamed = () => link.state.groups.find(({ name, key }) => !name && key !== "discarded");
 
+byId("next").onclick = () => {
+  link.ongroup(firstUnnamed().key);
+  link.onstate();
+  byId("name").focus();
+};
 byId("naming").onsubmit = async (event) => {
   event.preventDefault();
-  if (await act({ do: "name", ...whole(), name: byId("name").value }, { follow: true })) focusOnTitle();
+  if (await act({ do: "name", ...whole(), name: byId("name").value }, { follow: true })) byId(byId("next").hidden ? "title" : "next").focus();
 };
-byId("merge").onclick = () => pickGroup(`Merge ${group.title} with`, group.key, whole(), { follow: true, done: focusOnTitle });
-byId("discard-all").onclick = once(() => act({ do: "discard", ...whole() }));
+byId("merge").onclick = () => pickGroup(`Merge ${group.title} with`, group, whole(), { follow: true, done: focusOnTitle });
+byId("discard-all").onclick = once(() => act({ do: "discard", ...whole() }).then(focusOnTitle));
 byId("split").onclick = once(() => act({ do: "move", ...selection() }).then(afterSelection));
+byId("restore").onclick = once(() => act({ do: "restore", ...selection() }).then(afterSelection));
 byId("discard").onclick = once(() => act({ do: "discard", ...selection() }).then(afterSelection));
-byId("move").onclick = () => pickGroup(`Move ${counted(ticked.size, "walk")} to`, group.key, selection(), { done: () => afterSelection(true) });
+byId("move").onclick = () => pickGroup(`Move ${counted(ticked.size, "walk")} to`, group, selection(), { done: () => afterSelection(true) });
 byId("more-walks").onclick = () => load((wanted += PAGE));
 
 function afterSelection(done) {
@@ -53,8 +60,9 @@ export function showGroup(next) {
   setText("guess", guess ? guessText(guess) : "");
   byId("guess").className = guess?.probability ? "guess name" : "warning";
   setText("give-name", name ? "Change name" : "Name");
-  setText("split", discarded ? "Restore" : "Split off");
-  for (const id of ["naming", "merge", "discard-all", "discard"]) byId(id).hidden = discarded;
+  byId("restore").hidden = !discarded;
+  byId("next").hidden = !name || !firstUnnamed();
+  for (const id of ["naming", "merge", "discard-all", "split", "discard"]) byId(id).hidden = discarded;
   load();
 }
 
@@ -75,14 +83,14 @@ async function load() {
 }
 
 function walkCard(walk, place) {
-  const { row, source, start, direction, odd, footage } = walk;
+  const { row, source, start, odd, footage } = walk;
   const box = element("input", { type: "checkbox", ariaLabel: `Select ${placeOf(walk)}`, dataset: { key: `tick ${row}`, row } });
   box.onclick = ({ shiftKey }) => tick(place, box.checked, shiftKey);
   return element(
     "li",
     {},
     replayButton(walk, `replay ${row}`, picture(walk), footage && geiOf(row)),
-    element("label", {}, box, element("span", {}, start === null ? "GEI" : clock(start)), element("span", { className: "quiet clipped" }, HEADINGS[direction])),
+    element("label", {}, box, start === null ? "GEI" : `at ${clock(start)}`),
     element("span", { className: "quiet name", title: source }, fileName(source)),
     odd && element("span", { className: "warning" }, "unlike the rest"),
   );

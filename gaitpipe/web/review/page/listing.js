@@ -58,12 +58,13 @@ function row({ key, title, name, count, samples, enrolled, unsaved, guess }, act
 /** Asks which group the `selection` of the group `from` is to join. Those that it is likeliest to be come first. */
 export function pickGroup(title, from, selection, { follow, done }) {
   const { groups, questions } = link.state;
-  const asked = questions.flatMap(({ group, other }) => (group.key === from ? [other] : other.key === from ? [group] : []));
+  const asked = questions.flatMap(({ group, other }) => (group.key === from.key ? [other] : other.key === from.key ? [group] : []));
   const byKey = new Map([...asked, ...groups].map((group) => [group.key, group]));
-  const choices = [...byKey.values()].filter(({ key }) => key !== from && key !== "discarded");
-  const choose = async ({ key }) => {
+  const choices = [...byKey.values()].filter(({ key }) => key !== from.key && key !== "discarded");
+  const choose = async ({ key, name }) => {
+    const keepsName = selection.groups && from.name && !name;
     try {
-      await request({ do: "move", ...selection, into: key }, { follow });
+      await request({ do: "move", ...(keepsName ? { groups: [key], into: from.key } : { ...selection, into: key }) }, { follow });
       byId("picker").close();
       done();
     } catch (error) {
