@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from worker_tasks import run_here
 
 import gaitpipe
+from gaitpipe.batch import places
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets import records
 from gaitpipe.datasets.inputs import find_inputs, find_people, footage_of, identity, origin_of
@@ -138,6 +139,16 @@ def test_any_part_can_be_read_moved_or_discarded(put, monkeypatch):
     Path("geis/bo/two.mp4.walk1.png").unlink()
     assert people() == ["bo"] and walks("geis") == [second] and "was removed" in read("geis")[0].warnings[-1]
     assert not read("geis", settings=changed(DEFAULTS, "input", start_seconds=50))[0].walks
+
+
+@pytest.mark.parametrize("as_format_1_did", [False, True])
+def test_an_input_below_a_hidden_folder_is_not_hidden_in_it(put, monkeypatch, as_format_1_did):
+    if as_format_1_did:
+        monkeypatch.setattr(places, "is_hidden", lambda name: False)
+    put("a.mp4")
+    put(".cache/ada/b.mp4", "other")
+    gaitpipe.gei(["a.mp4", ".cache/ada"], "geis")
+    assert walks("geis") == walks("a.mp4", ".cache/ada")
 
 
 def test_it_leads_back_to_the_video_while_that_is_the_same(put, monkeypatch):

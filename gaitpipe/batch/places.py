@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gaitpipe.datasets.inputs import is_hidden
 from gaitpipe.datasets.layouts import PEOPLE, Layout
 from gaitpipe.errors import InputError, SettingsError
 
@@ -53,6 +54,7 @@ def key_of(path: str, root: str) -> str:
 def place_of(key: str, is_file: bool, layout: Layout = PEOPLE, given: bool = False) -> Place:
     """Mirror the key, or file it under its person, sequence and view if the user has `given` the layout."""
     parts = [part for part in key.split("/") if part not in ("", ".", "..")] or ["frames"]
+    parts = [f"_{part}" if is_hidden(part) else part for part in parts]  # or the folder would be read without it
     bare = [*parts[:-1], (parts[-1].rpartition(".")[0] if is_file else "") or parts[-1]]
     label = layout.label("/".join(parts)) if given or layout is not PEOPLE else None
     if label:

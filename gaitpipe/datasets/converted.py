@@ -142,6 +142,19 @@ def manifest_warning(folder: str) -> str | None:
     return None
 
 
+def hidden_folders(folder: str) -> list[str]:
+    """The folders with GEIs that lie below a hidden name, as format 1 mirrored an input in ~/.cache."""
+    found = set()
+    with suppress(sqlite3.Error, ValueError, LookupError, TypeError):
+        for _, entry in _facts(
+            Path(folder, STATE_FOLDER, LEDGER), "'/' || json_extract(value, '$.place.stem') LIKE '%/.%'"
+        ):
+            *parts, _ = entry["place"]["stem"].split("/")
+            if entry["walks"] and ".." not in parts:
+                found.add(os.path.join(folder, *parts))
+    return sorted(filter(os.path.isdir, found))
+
+
 def format1_record(root: str, key: str, entry: dict[str, Any]) -> tuple[Record, tuple[dict[str, Any], ...]]:
     """A heading and each walk's measures, from an entry of a format 1 ledger. Size and time stand for the content."""
     path, place = os.path.normpath(os.path.join(root, key)), entry["place"]

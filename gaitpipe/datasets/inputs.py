@@ -17,6 +17,7 @@ from gaitpipe.config import DEFAULTS, Kind, Settings
 from gaitpipe.datasets.converted import (
     WALK_IMAGE,
     StoredInput,
+    hidden_folders,
     is_converted,
     manifest_warning,
     shown_source,
@@ -198,9 +199,14 @@ def _recording(source: str, kind: Kind | None) -> Input:
     return Input(source, Path(source), "silhouettes" if masks else "footage")
 
 
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder of this name is passed over in a tree."""
+    return name.startswith(".") or name in _CLUTTER
+
+
 def _entries(folder: str) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as entries:
-        kept = [entry for entry in entries if not entry.name.startswith(".") and entry.name not in _CLUTTER]
+        kept = [entry for entry in entries if not is_hidden(entry.name)]
     return sorted(kept, key=lambda entry: entry.name)
 
 
@@ -228,6 +234,7 @@ def _walk(root: str, kind: Kind | None) -> Iterator[Input | Unreadable]:
                 files[entry.name] = entry
         if is_converted(folder, files):
             converted, warning = True, manifest_warning(folder)
+            links += [(hidden, True) for hidden in hidden_folders(folder)]
         stored, taken = stored_inputs(folder, files)
         for item in stored:
             if warning and isinstance(item, StoredInput):
