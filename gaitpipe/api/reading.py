@@ -1,7 +1,6 @@
 """What every call does with its arguments: settings, inputs, and reading those with notices and progress."""
 
 import io
-import math
 import os
 import reprlib
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
@@ -16,15 +15,12 @@ from gaitpipe.datasets.records import Reading
 from gaitpipe.errors import GalleryError, InputError, SettingsError
 from gaitpipe.gallery.names import checked_name
 from gaitpipe.gallery.store import Location
-from gaitpipe.matching.same_person import two_people
+from gaitpipe.matching.doubts import two_people
 from gaitpipe.models.model import Model
-from gaitpipe.pipeline import trace
 from gaitpipe.progress import Notice, Notify, Progress, stand_still
-from gaitpipe.records import Frame, Walk
+from gaitpipe.records import Walk
 from gaitpipe.runner.reading import Event, in_order, read_events, whole
 from gaitpipe.sources.inputs import Input, Unreadable
-from gaitpipe.sources.video import video_seconds
-from gaitpipe.stages.outcomes import WhyNoWalk
 
 Found = Sequence[Input | Unreadable]
 Inputs = Location | Input | Iterable["Inputs"]
@@ -120,41 +116,6 @@ def _events(
             for notice in part.notices() if part else ():
                 notify(notice)
             yield number, part
-
-
-def lone_recording(items: Found) -> Input | None:
-    """The only input, if there is just one and it has frames."""
-    return items[0] if len(items) == 1 and isinstance(items[0], Input) and items[0].kind != "gei" else None
-
-
-def seconds_to_read(item: Input, settings: Settings) -> int | None:
-    """The length of the part that was asked for, as far as a header tells it."""
-    stated = video_seconds(item.path) if item.path.is_file() else None
-    length = min(stated or math.inf, settings.input.end_seconds or math.inf) - settings.input.start_seconds
-    return math.ceil(length) if 0 < length < math.inf else None
-
-
-def played(item: Input, settings: Settings, notify: Notify, progress: Progress) -> Generator[Frame, None, None]:
-    """The chain's records for one recording. What goes wrong with it is told to `notify`, and ends the stream."""
-    why, walked, shown = WhyNoWalk(), False, 0
-    start = settings.input.start_seconds
-    try:
-        total = seconds_to_read(item, settings)
-        with progress(total, "s") as advance, closing(trace(item, settings)) as frames:
-            for frame in frames:
-                why.see(frame)
-                walked = walked or bool(frame.walks)
-                for warning in frame.warnings:
-                    notify(Notice(item.source, "warning", warning))
-                if (gained := int(frame.seconds - start) - shown) > 0:
-                    advance(gained)
-                    shown += gained
-                yield frame
-    except InputError as error:
-        notify(Notice(item.source, "error", str(error)))
-    else:
-        if not walked:
-            notify(Notice(item.source, "no_walk", why.reason()))
 
 
 def one_persons(walks: Sequence[Walk], source: str, tracks: set[int], model: Model, notify: Notify) -> list[Walk]:
