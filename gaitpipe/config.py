@@ -37,6 +37,7 @@ class InputSettings(Section, frozen=True):
     working_pixels: Annotated[int, Meta(ge=160, le=8192)] = 960  # a longer side is divided by a whole number to fit
     most_fps: Annotated[float, Meta(ge=10, le=1e6)] = 40.0  # faster footage is thinned evenly to this rate or less
     skip_frames: bool = True  # leave out frames of a video that gait does not need
+    max_jump_seconds: Annotated[float, Meta(ge=0, le=60)] = 1.05  # of an empty scene, left undecoded
 
     def __post_init__(self) -> None:
         if self.end_seconds is not None and self.end_seconds <= self.start_seconds:
