@@ -5,6 +5,7 @@ import cv2
 from gaitpipe.config import Settings
 from gaitpipe.flaws import Hint
 from gaitpipe.records import Frame, Picture
+from gaitpipe.stages.segmentation.background.exposure import amplified, gain_for
 from gaitpipe.stages.segmentation.background.model import planes_of
 from gaitpipe.stages.segmentation.background.motion import Grid, change_between
 
@@ -61,5 +62,8 @@ class Pace:
     def shows_nobody_new(self, before: Picture, after: Picture) -> bool:
         """Whether nothing as large as the smallest walker has changed. A ticking clock is smaller."""
         grid = Grid(before.luma.shape, self._min_height // 2)
-        changed = grid.changed(change_between(grid.small(planes_of(before)), grid.small(planes_of(after))))
+        gain = gain_for(before.luma)
+        changed = grid.changed(
+            change_between(*(amplified(grid.small(planes_of(one)), gain) for one in (before, after)))
+        )
         return cv2.countNonZero(changed) < 4 or all(box[3] - box[1] < self._min_height for box in grid.boxes(changed))

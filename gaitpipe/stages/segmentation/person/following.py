@@ -44,6 +44,7 @@ class Follower:
         self._network = Network(settings)
         self._seeder = Seeder(self._network)
         self._numbers = numbers
+        self._every_frame = not settings.input.skip_frames
         self._min_height = settings.tracking.least_height_pixels
 
     def look(self, frame: Frame, motion: Sequence[Box], *, search: bool, ignored: Sequence[Box] = ()) -> list[Patch]:
@@ -71,7 +72,7 @@ class Follower:
 
     def _follow(self, frame: Frame, ignored: Sequence[Box]) -> dict[Person, Sighting]:
         now, claims = frame.seconds, []
-        for person in [person for person in self.people if now >= person.due]:
+        for person in [person for person in self.people if now >= person.due or self._every_frame]:
             person.due = now + (now - person.seen) / 4  # the longer they are missed, the seldomer they are looked for
             pose = self._network.pose(frame.picture, person.expected(now))
             if _is_someone(pose, frame, MIN_PRESENCE, ignored) and (misfit := person.misfit(pose, now)) < 1:

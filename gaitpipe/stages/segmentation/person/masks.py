@@ -39,7 +39,7 @@ def body_mask(pose: Pose, frame: Frame) -> Patch | None:
     window = np.s_[top:bottom, left:right]
     to_picture = pose.crop.to_picture(CROP_PIXELS)
     to_picture[:, 2] = to_picture @ (left, top, 1)
-    body = snapped(body[window], pose.logits[window], pose.rgb[window])
+    body = snapped(body[window], pose.logits[window], pose.lit[window])
     if frame.patches and frame.hint is None:
         body = fused(body, _foreground(frame, to_picture, body.shape))
     return _in_picture(_main_pieces(body), to_picture, pose, frame)

@@ -28,7 +28,10 @@ DETECTOR_PIXELS = 224
 CROP_RADII = 2.5  # a crop's side, in distances from the hips to the models' point above the head
 CROP_HEIGHTS = 1.45  # the same in body heights
 MIN_DETECTION_LOGIT = -0.5
-MAX_GAIN = 4.0  # by which a dim crop is brightened
+BLACK_LEVEL = 16
+DIM_LEVELS = 90  # a crop is dim if nine tenths of it are less than this over black,
+LIT_LEVELS = 160  # and is stretched to this,
+MAX_GAIN = 8.0  # or by this much at most
 
 SHOULDERS, HIPS, KNEES, ANKLES = [11, 12], [23, 24], [25, 26], [27, 28]
 
@@ -58,8 +61,8 @@ class Crop(NamedTuple):
 class Pose(NamedTuple):
     """What the landmark model saw in `crop`.
 
-    `presence` is the probability of a person, and `fitted` the crop that suits them. `rgb` is the crop as the model
-    saw it, brightened by `gain`, and `logits` is positive on the body. Both are 256 pixels a side.
+    `presence` is the probability of a person, and `fitted` the crop that suits them. `rgb` is the crop, `lit` the
+    same as the model saw it, and `logits` is positive on the body. All three are 256 pixels a side.
     """
 
     crop: Crop
@@ -67,7 +70,7 @@ class Pose(NamedTuple):
     landmarks: Landmarks
     fitted: Crop
     rgb: Image
-    gain: float
+    lit: Image
     logits: Floats
 
 
@@ -80,17 +83,17 @@ class Network:
 
     def pose(self, picture: Picture, crop: Crop) -> Pose:
         """The landmarks and mask of the person who is nearest to the middle of the crop."""
-        rgb, gain = cropped(picture, crop, CROP_PIXELS)
-        points, presence, logits = self._run(LANDMARKER, rgb, 0, 3)
+        rgb, lit = cropped(picture, crop, CROP_PIXELS)
+        points, presence, logits = self._run(LANDMARKER, lit, 0, 3)
         points = points.reshape(-1, 5)
         xy = (points[:35, :2] / CROP_PIXELS - 0.5) * crop.side + np.array(crop[:2], np.float32)
         visibility = 0.5 + 0.5 * np.tanh(points[:33, 3:4] / 2)
         fitted = Crop(xy.item(33, 0), xy.item(33, 1), CROP_RADII * float(np.hypot(*(xy[34] - xy[33]))))
-        return Pose(crop, presence.item(), np.hstack([xy[:33], visibility]), fitted, rgb, gain, logits[0, :, :, 0])
+        return Pose(crop, presence.item(), np.hstack([xy[:33], visibility]), fitted, rgb, lit, logits[0, :, :, 0])
 
     def detect(self, picture: Picture, crop: Crop) -> list[Crop]:
         """A crop for each person whose head shows, the likeliest first. They must fill about a third of the crop."""
-        boxes, logits = self._run(DETECTOR, cropped(picture, crop, DETECTOR_PIXELS)[0], -1, 2)
+        boxes, logits = self._run(DETECTOR, cropped(picture, crop, DETECTOR_PIXELS)[1], -1, 2)
         boxes, logits = boxes[0] / DETECTOR_PIXELS, logits.ravel()
         likely = np.flatnonzero(logits > MIN_DETECTION_LOGIT)
         found: list[Crop] = []
@@ -151,17 +154,22 @@ def _anchors() -> Floats:
     return np.concatenate([grid.repeat(count, axis=0) for grid, count in zip(grids, (2, 2, 6), strict=True)])
 
 
-def cropped(picture: Picture, crop: Crop, pixels: int) -> tuple[Image, float]:
-    """The crop in RGB at `pixels` a side, black beyond the picture, and the gain by which it was brightened."""
-    luma = warped(picture.luma, crop.to_picture(pixels), pixels, 16)
+def cropped(picture: Picture, crop: Crop, pixels: int) -> tuple[Image, Image]:
+    """The crop in RGB at `pixels` a side, black beyond the picture: as it is, and with its levels stretched if dim."""
+    luma = warped(picture.luma, crop.to_picture(pixels), pixels, 0)
     if picture.chroma is None:
         chroma = [np.full((pixels // 2, pixels), 128, np.uint8)]
     else:
         to_plane = crop.to_picture(pixels // 2, 2)
         chroma = [warped(plane, to_plane, pixels // 2, 128).reshape(-1, pixels) for plane in picture.chroma]
     rgb = cv2.cvtColor(np.concatenate([luma, *chroma]), cv2.COLOR_YUV2RGB_I420)
-    gain = min(200 / max(int(luma[::4, ::4].max()) - 16, 1), MAX_GAIN)
-    return (cv2.convertScaleAbs(rgb, alpha=gain), gain) if gain > 1 else (rgb, 1)
+    levels = np.sort(luma[4::8, 4::8], axis=None)
+    levels = levels[levels.searchsorted(1) :]
+    if not len(levels) or (bright := levels.item(len(levels) * 9 // 10) - BLACK_LEVEL) >= DIM_LEVELS:
+        return rgb, rgb
+    dark = max(levels.item(len(levels) // 100) - BLACK_LEVEL, 0)
+    gain = min(LIT_LEVELS / max(bright - dark, 1), MAX_GAIN)
+    return rgb, cv2.addWeighted(rgb, gain, rgb, 0, -gain * dark * 255 / 219)
 
 
 def warped(plane: Image, to_plane: NDArray[np.float64], pixels: int, outside: int = 0) -> Image:

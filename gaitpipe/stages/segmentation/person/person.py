@@ -3,16 +3,14 @@
 import math
 from collections import deque
 
+import cv2
 import numpy as np
 
 from gaitpipe.records import Picture
 from gaitpipe.stages.segmentation.person.network import (
     ANKLES,
     CROP_HEIGHTS,
-    CROP_PIXELS,
-    HIPS,
     KNEES,
-    SHOULDERS,
     Crop,
     Floats,
     Pose,
@@ -27,10 +25,8 @@ RESTING_SECONDS = 0.3  # between looks at someone who is not walking, or whose l
 MAX_SHIFT_HEIGHTS = 0.3  # from where a person was expected,
 DRIFT_HEIGHTS = 0.4  # and so much more for each second unseen
 MAX_GROWTH = 1.5  # from one look to the next
-MAX_COLOUR_CHANGE = 45.0  # levels, on average over the trunk, thighs and shins
+MAX_COLOUR_CHANGE = 32.0  # levels, on average over the upper and the lower body
 COLOUR_RATE = 0.15  # share of each look in a person's usual colours
-
-_ALONG = np.linspace(0.2, 0.8, 5, dtype=np.float32)[:, None, None, None]
 
 
 class Person:
@@ -84,9 +80,7 @@ class Person:
 
 
 def colours_of(pose: Pose) -> Floats:
-    """(3, 3): the middling RGB along the trunk, the thighs and the shins. It only keeps tracks apart."""
-    joints = pose.landmarks[[SHOULDERS, HIPS, KNEES, ANKLES], :2]
-    points = joints[:-1] + _ALONG * (joints[1:] - joints[:-1])
-    x, y = (((points - pose.crop[:2]) / pose.crop.side + 0.5) * CROP_PIXELS).clip(0, CROP_PIXELS - 1).astype(int).T
-    samples = np.sort(pose.rgb[y, x].transpose(1, 0, 2, 3).reshape(3, -1, 3), axis=1)
-    return samples[:, 3:7].sum(axis=1, dtype=np.float32) / (4 * pose.gain)
+    """(2, 3): the mean RGB of the body above the hips and below them. It only keeps tracks apart."""
+    body, rgb = (pose.logits[::2, ::2] > 1).view(np.uint8), np.ascontiguousarray(pose.rgb[::2, ::2])
+    hips = int(np.clip((pose.fitted.y - pose.crop.y) / pose.crop.side + 0.5, 0.1, 0.9) * len(body))
+    return np.array([cv2.mean(rgb[half], body[half])[:3] for half in (np.s_[:hips], np.s_[hips:])], np.float32)

@@ -22,8 +22,8 @@ def find_people(
 ) -> Generator[Frame, None, None]:
     """Set `patches`, one for each person with their `landmarks` and `track`, in about 13 frames a second.
 
-    The frames between have none, and list the open `tracks`. Background subtraction runs first: it shows where to
-    look, and gives the exact outline wherever it agrees with the network.
+    The frames between have none, unless the settings skip no frames. All list the open `tracks`. Background
+    subtraction runs first: it shows where to look, and gives the exact outline wherever it agrees with the network.
     """
     if problem := network_problem(settings):
         raise NetworkError(problem)
@@ -41,6 +41,7 @@ class PersonSegmenter:
 
     def __init__(self, settings: Settings, numbers: Iterator[int]) -> None:
         self._follower = Follower(settings, numbers)
+        self._every_frame = not settings.input.skip_frames
         self._slot: int | None = None
         self._camera_xy = self._origin = (0.0, 0.0)
 
@@ -55,7 +56,7 @@ class PersonSegmenter:
         """Newcomers are sought in the boxes of `motion`, and everywhere if `search`, but not within `ignored`."""
         patches = []
         slot = math.floor(frame.seconds * LOOKS_PER_SECOND + 1e-3)
-        if slot != self._slot:
+        if slot != self._slot or self._every_frame:
             self._slot, patches = slot, self._follower.look(frame, list(motion), search=search, ignored=ignored)
         if frame.cut:  # a moving camera gives many that are none, and a real one loses everyone anyway
             self._origin = self._camera_xy
