@@ -12,7 +12,7 @@ import numpy as np
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.records import Frame, Image, Match, Picture
-from gaitpipe.rendering.drawing import GREY, Outline, track_colour
+from gaitpipe.rendering.drawing import FLEETING_SECONDS, GREY, Outline, track_colour
 from gaitpipe.rendering.encoding import video_writer
 from gaitpipe.rendering.labels import Label, draw_labels, tab
 from gaitpipe.rendering.overlay import GEI_SIZE, Overlay
@@ -115,7 +115,7 @@ class _Canvas:
         self._size = max(round(width * zoom), 2 * GEI_SIZE[0]) & ~1, max(round(height * zoom) & ~1, 2)
         self.image = np.zeros((self._size[1] + PANEL_HEIGHT, self._size[0], 3), np.uint8)
         self._geis: Mapping[int, Image] | None = None
-        self._numbered: set[int | None] = set()  # those that have been usable, unlike scenery that moves
+        self._first_seen: dict[int | None, float] = {}
 
     def draw_scene(self, frame: Frame, playhead: _Playhead, answers: Mapping[int | None, Sequence[Answer]]) -> None:
         scene = self.image[:-PANEL_HEIGHT]
@@ -126,9 +126,8 @@ class _Canvas:
         for outline in sorted(playhead.last.outlines, key=lambda outline: outline.track or 0):
             outline.draw(scene, scale, shift := playhead.shift(outline, frame.seconds))
             answer, colour = _answer_at(answers.get(outline.track, ()), frame.seconds), track_colour(outline.track)
-            if not outline.left_out:
-                self._numbered.add(outline.track)
-            if not (answer or outline.track in self._numbered):
+            since = self._first_seen.setdefault(outline.track, frame.seconds)
+            if not answer and frame.seconds - since < FLEETING_SECONDS:
                 continue
             text = f"#{outline.track} {answer.label}" if answer else f"#{outline.track}"
             labels.append(

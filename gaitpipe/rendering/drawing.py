@@ -16,6 +16,7 @@ Colour = tuple[int, int, int]
 """Blue, green and red."""
 
 GREY: Colour = (170, 170, 170)
+FLEETING_SECONDS = 0.7  # a briefer track is mostly scenery that moved, and is given little room
 THUMBNAIL_SIDE = 440
 PORTRAIT_SIZE = 120, 160
 _HUE_STEP = 0.382  # the golden angle, in turns: tracks that are in view together get hues far apart

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from gaitpipe.records import Cycle, Ending, Frame, Image, Silhouette, Walk
-from gaitpipe.rendering.drawing import is_between_looks, portrait, thumbnail
+from gaitpipe.rendering.drawing import FLEETING_SECONDS, is_between_looks, portrait, thumbnail
 from gaitpipe.sources.pictures import to_bgr
 
 Item = TypeVar("Item")
@@ -16,7 +16,6 @@ Item = TypeVar("Item")
 MAX_TRACKS = 200
 MAX_SAMPLES = 1500  # of a track's gait signal: a minute or two
 MAX_BACKGROUNDS = 4
-FLEETING_SECONDS = 0.7
 MAX_ROWS = 12  # of any other list
 
 
