@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FACT_FIELDS = ("cycles", "quality", "stride_seconds")
+FactRow = tuple[float | None, float | None, float | None]
 
 Facts = NDArray[np.float32]
 """(n, 3): a row of FACT_FIELDS for each walk, with NaN for what is not known, as of a GEI image."""
