@@ -27,16 +27,20 @@ ON_VIDEO = {
     "enroll": "enroll ada {video} --gallery {new}",
     "verify": "verify {video} {video}",
     "gei": "gei {video} --output {new}",
+    "group": "group {video}",
+    "embed": "embed {video} --output {new}.npz",
     "inspect": "inspect {video} --output {new}",
 }
 ON_GEIS = {
     "enroll --from": "enroll --from {geis} --gallery {new}",
     "identify": "identify {geis} --gallery {gallery}",
+    "group": "group {geis}",
     "train": "train {geis} --output {new}.npz",
     "evaluate": "evaluate {geis} --protocol leave-one-out",
     "gallery list": "gallery list --gallery {gallery}",
     "gallery export": "gallery export {new} --gallery {gallery}",
     "gallery rename": "gallery rename p0 q0 --gallery {copy}",
+    "gallery merge": "gallery merge p0 p1 --gallery {copy}",
     "gallery remove": "gallery remove p0 --gallery {copy}",
     "gallery use-model": "gallery use-model builtin --gallery {copy}",
 }

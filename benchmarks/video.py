@@ -18,7 +18,7 @@ from gaitpipe.simulation.walkers import Walker, passing
 
 PIECE_SECONDS = 6
 # Size, repeats of the piece, most times decoding, least times the recipe's speed.
-SIZES = {"240p": ((320, 240), 60, 4, 5), "720p": ((1280, 720), 10, 1.5, 3), "1080p": ((1920, 1080), 10, 1.2, 2)}
+SIZES = {"240p": ((320, 240), 60, 3, 6), "720p": ((1280, 720), 10, 1, 4.5), "1080p": ((1920, 1080), 10, 0.9, 2.3)}
 ENCODINGS = {
     "with B-frames": {},
     "a key frame each second": {"bf": "0", "g": "25"},
@@ -57,7 +57,7 @@ def measure() -> Iterator[Row]:
             empty = encoded(Scene((), Camera((1280, 720)), seconds=8), folder / "empty.mp4", **options)
             video = joined(([empty] * 14 + [walk]) * 2, folder / "long.mp4")
             ratio = gei(video, 2).seconds / recipe("decode", video, 1)
-            yield Row(f"720p, a walk every 2 minutes, {name}: CPU time over decoding", ratio, "×", "<=", 1)
+            yield Row(f"720p, a walk every 2 minutes, {name}: CPU time over decoding", ratio, "×", "<=", 0.3)
 
         piece = folder / "240p.mp4"
         short, long = (gei(joined([piece] * times, folder / "long.mp4"), times).megabytes for times in (60, 600))
