@@ -17,7 +17,7 @@ from gaitpipe.matching.grouping import Grouper
 from gaitpipe.records import Candidate, Match
 from gaitpipe.web.review.commands import Deny, Discard, Forget, Move, Name, Restore, Save, Undo
 from gaitpipe.web.review.messages import group_message, state_message
-from gaitpipe.web.review.session import FoundWalk, Session
+from gaitpipe.web.review.session import FoundWalk, ReviewSession
 
 PEOPLE = [1, 1, 1, 2, 2, 1, 3]  # who walked each walk
 NUMBERS = [1, 1, 1, 2, 2, 3, 4]  # how they were grouped
@@ -38,7 +38,9 @@ def opened(folder):
         replace(walk_of(person, row), track=row + 1, start=start, end=start + 4.0, cycles=4)
         for row, (person, start) in enumerate(zip(PEOPLE, map(float, STARTS), strict=True))
     ]
-    return Session([FoundWalk(walk, origin) for walk in [*walks, walks[0]]], Gallery(folder / "gallery.db"), DEFAULTS)
+    return ReviewSession(
+        [FoundWalk(walk, origin) for walk in [*walks, walks[0]]], Gallery(folder / "gallery.db"), DEFAULTS
+    )
 
 
 def do(session, kind, **fields):
@@ -226,8 +228,8 @@ def test_questions_come_by_use_and_never_again_once_answered(tmp_path, monkeypat
     session = opened(tmp_path)
     first, third, second, fourth = ((f"found:{number}", "person:ada") for number in (1, 3, 2, 4))
     assert asked() == [first, third, ("found:3", "found:1"), second, fourth]
-    guesses = [group["guess"] for group in state_message(session)["groups"]]
-    assert guesses == [{"name": "ada", "probability": 0.6}, None, {"name": "ada", "probability": 0.9}, None]
+    guesses = [group["guess"] and group["guess"]["probability"] for group in state_message(session)["groups"]]
+    assert guesses == [0.6, None, 0.9, None]
     do(session, Deny, group="found:3", other="found:1")
     do(session, Move, groups=("found:1",), into="person:ada")  # so the third group is not ada's either
     do(session, Deny, group="found:2", other="person:ada")

@@ -27,6 +27,12 @@ def test_groups_are_confirmed_split_named_and_saved_by_keyboard(browser, tmp_pat
     with reviewing(clips, tmp_path) as server, visit(browser, server.url, 1366, 660) as page:
         expect(page.locator("#asked")).to_have_text("Is this ada?")
         expect(page.locator("#groups .guess")).to_contain_text("probably ada (")
+        page.locator("#groups button", has_text="probably ada").click()
+        press(page, "Reject")
+        expect(page.locator("#groups .guess")).to_have_count(0)
+        page.keyboard.press("u")
+        expect(page.locator("#asked")).to_have_text("Is this ada?")
+        expect(page.locator("#groups .guess")).to_have_count(1)
         page.keyboard.press("y")
         expect(page.locator("#title")).to_have_text("ada")
         page.keyboard.press("k")

@@ -14,7 +14,7 @@ from gaitpipe.matching.grouping import check_groupable
 from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
 from gaitpipe.sources.inputs import Input
 from gaitpipe.web.review.routes import review_page
-from gaitpipe.web.review.session import FoundWalk, Session
+from gaitpipe.web.review.session import FoundWalk, ReviewSession
 from gaitpipe.web.server import PageServer, listen
 
 
@@ -44,7 +44,9 @@ def review(
         server.wait()
 
 
-def read_session(inputs: Inputs, gallery: Gallery, settings: Settings, notify: Notify, progress: Progress) -> Session:
+def read_session(
+    inputs: Inputs, gallery: Gallery, settings: Settings, notify: Notify, progress: Progress
+) -> ReviewSession:
     items, notices, found = found_in(inputs, settings), list[Notice](), list[FoundWalk]()
     check_groupable(len(items))
 
@@ -63,4 +65,4 @@ def read_session(inputs: Inputs, gallery: Gallery, settings: Settings, notify: N
                 found += [FoundWalk(walk, replace(origin, source=item.source)) for walk in walks]
     if not found:
         raise InputError("no walk was found in the inputs, so there is nothing to review")
-    return Session(found, gallery, settings, notices)
+    return ReviewSession(found, gallery, settings, notices)

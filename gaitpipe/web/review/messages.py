@@ -10,7 +10,7 @@ from gaitpipe.records import LIKELY
 from gaitpipe.web.review.draft import DISCARDED, name_of
 from gaitpipe.web.review.pictures import has_footage
 from gaitpipe.web.review.questions import Question
-from gaitpipe.web.review.session import Session, described
+from gaitpipe.web.review.session import ReviewSession, described
 
 Message = dict[str, Any]
 
@@ -23,7 +23,7 @@ MAX_TIMELINE_WALKS = 300
 MIN_FIT = 0.0  # the log likelihood ratio below which a walk is more likely not its group's
 
 
-def state_message(session: Session) -> Message:
+def state_message(session: ReviewSession) -> Message:
     """Every group in brief, the questions, and what Save and Undo would do."""
     draft, unsaved = session.draft, session.draft.unsaved
     changes = Counter((draft.owners[row], name) for row, name in unsaved.items())
@@ -51,7 +51,7 @@ def state_message(session: Session) -> Message:
     }
 
 
-def _summary(session: Session, key: str, samples: int = SAMPLE_WALKS) -> Message:
+def _summary(session: ReviewSession, key: str, samples: int = SAMPLE_WALKS) -> Message:
     """Someone who has too few walks here is shown by the GEIs that the gallery has."""
     rows, name = session.draft.groups.get(key, []), name_of(key)
     shown = rows[:: max(len(rows) // samples, 1)][:samples]
@@ -66,18 +66,18 @@ def _summary(session: Session, key: str, samples: int = SAMPLE_WALKS) -> Message
     }
 
 
-def _guess(session: Session, key: str, question: Question | None) -> Message | None:
+def _guess(session: ReviewSession, key: str, question: Question | None) -> Message | None:
     """Whom an unnamed group is probably, or whom else a named one plainly looks like."""
     if name := name_of(key):
         person = session.matches[key].person if key in session.matches else None
         plainly = person not in (None, name) and not session.settings.matching.closed_set
         return {"name": person} if plainly else None
     if question and question.probability >= LIKELY and (person := name_of(question.other)):
-        return {"name": person, "probability": question.probability}
+        return {"name": person, "key": question.other, "probability": question.probability}
     return None
 
 
-def group_message(session: Session, key: str, count: int) -> Message:
+def group_message(session: ReviewSession, key: str, count: int) -> Message:
     """The first `count` walks of a group: those that fit it worst, and then the rest in the order of the inputs."""
     rows = session.rows_of(key)
     fits = session.grouper.fit(rows) if len(rows) > 2 and key != DISCARDED else [MIN_FIT] * len(rows)
@@ -101,13 +101,13 @@ def _printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _walk(session: Session, row: int) -> Message:
+def _walk(session: ReviewSession, row: int) -> Message:
     found = session.walks[row]
     line = walk_line(_printable(found.origin.source), found.walk)
     return line | {"row": row, "footage": has_footage(found), "person": session.draft.owners[row]}
 
 
-def _timelines(session: Session, rows: Sequence[int]) -> Message:
+def _timelines(session: ReviewSession, rows: Sequence[int]) -> Message:
     """When the group's walks were in each of its first recordings, and when the others' were."""
     own = set(rows)
     recordings: dict[str, list[int]] = {session.walks[r].origin.identity: [] for r in rows if session.walks[r].walk.end}

@@ -11,11 +11,11 @@ from starlette.routing import Route
 from gaitpipe.errors import GaitpipeError
 from gaitpipe.web.review import commands, pictures
 from gaitpipe.web.review.messages import Message, group_message, state_message
-from gaitpipe.web.review.session import FoundWalk, Session
+from gaitpipe.web.review.session import FoundWalk, ReviewSession
 from gaitpipe.web.server import Page, image_route, png
 
 
-def review_page(session: Session) -> Page:
+def review_page(session: ReviewSession) -> Page:
     def state(request: Request) -> Response:
         """Nothing, if the page has this version already."""
         with session.lock:

@@ -39,7 +39,7 @@ class FoundWalk(NamedTuple):
     origin: Origin
 
 
-class Session:
+class ReviewSession:
     """`walks` are known by their rows. All else changes under `lock`, and `version` then rises.
 
     `notices` tell of the inputs that gave no walk.

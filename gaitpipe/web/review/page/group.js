@@ -2,7 +2,7 @@
 
 import { button, byId, counted, element, fill, once, setText } from "./dom.js";
 import { act, fetchJson, link } from "./link.js";
-import { guessText, pickGroup } from "./listing.js";
+import { guessText, isUnnamed, pickGroup } from "./listing.js";
 import { clock, fileName, geiOf, picture, placeOf, replay, replayButton } from "./pictures.js";
 
 const PAGE = 36;
@@ -17,7 +17,7 @@ let asked = 0;
 const whole = () => ({ groups: [group.key] });
 const selection = () => ({ walks: [...ticked] });
 const focusOnTitle = () => byId("title").focus({ preventScroll: true });
-const firstUnnamed = () => link.state.groups.find(({ name, key }) => !name && key !== "discarded");
+const firstUnnamed = () => link.state.groups.find(isUnnamed);
 
 byId("next").onclick = () => {
   link.ongroup(firstUnnamed().key);
@@ -28,6 +28,8 @@ byId("naming").onsubmit = async (event) => {
   event.preventDefault();
   if (await act({ do: "name", ...whole(), name: byId("name").value }, { follow: true })) byId(byId("next").hidden ? "title" : "next").focus();
 };
+byId("guess-yes").onclick = once(() => act({ do: "move", ...whole(), into: group.guess.key }, { follow: true }).then(focusOnTitle));
+byId("guess-no").onclick = once(() => act({ do: "deny", group: group.key, other: group.guess.key }).then(focusOnTitle));
 byId("merge").onclick = () => pickGroup(`Merge ${group.title} with`, group, whole(), { follow: true, done: focusOnTitle });
 byId("discard-all").onclick = once(() => act({ do: "discard", ...whole() }).then(focusOnTitle));
 byId("split").onclick = once(() => act({ do: "move", ...selection() }).then(afterSelection));
@@ -59,6 +61,7 @@ export function showGroup(next) {
   setText("about", `${counted(count, "walk")} · ${status}`);
   setText("guess", guess ? guessText(guess) : "");
   byId("guess").className = guess?.probability ? "guess name" : "warning";
+  for (const id of ["guess-yes", "guess-no"]) byId(id).hidden = !guess?.key;
   setText("give-name", name ? "Change name" : "Name");
   byId("restore").hidden = !discarded;
   byId("next").hidden = !name || !firstUnnamed();

@@ -9,6 +9,7 @@ const MAX_CHOICES = 24;
 
 let shown = PAGE;
 let current = null;
+let only = null;
 
 const matching = (groups, id) => {
   const wanted = byId(id).value.trim().toLowerCase();
@@ -16,7 +17,8 @@ const matching = (groups, id) => {
   return groups.filter(({ title }) => title.toLowerCase().includes(wanted)).sort((one, other) => exact(other) - exact(one));
 };
 
-export const listed = () => matching(link.state.groups, "search");
+export const isUnnamed = ({ name, key }) => !name && key !== "discarded";
+export const listed = () => matching(link.state.groups, "search").filter((group) => !only || isUnnamed(group) === (only === "unnamed"));
 
 export const guessText = ({ name, probability }) => (probability ? `probably ${name} (${percent(probability)})` : `looks like ${name}`);
 
@@ -30,8 +32,11 @@ export function showListing(key) {
   current = key;
   const groups = listed();
   const drawn = groups.filter((group, place) => place < shown || group.key === key);
-  const people = link.state.groups.filter(({ name }) => name).length;
-  setText("group-count", `${people} named, ${link.state.groups.filter((group) => !group.name && group.key !== "discarded").length} not`);
+  const counts = { unnamed: link.state.groups.filter(isUnnamed).length, named: link.state.groups.filter(({ name }) => name).length };
+  for (const [kind, count] of Object.entries(counts)) {
+    setText(`only-${kind}`, `${count} ${kind}`);
+    Object.assign(byId(`only-${kind}`), { ariaPressed: only === kind, onclick: () => showListing(current, (only = only === kind ? null : kind)) });
+  }
   fill("groups", drawn, () => drawn.map((group) => row(group, () => (location.hash = encodeURIComponent(group.key)))));
   for (const control of byId("groups").querySelectorAll("button")) {
     // One stop for the Tab key, and the arrow keys for the rest.
