@@ -111,6 +111,21 @@ def test_an_empty_scene_is_not_decoded_in_full(name, tmp_path, monkeypatch):
         assert 0 < len(decoded) < 0.6 * container.streams.video[0].frames
 
 
+@pytest.mark.parametrize(("limit", "longest"), [(0, 0.2), (1.05, 1.05), (4.1, 4)])
+def test_an_empty_scene_is_jumped_no_further_than_the_setting_allows(limit, longest, tmp_path):
+    path = save(tmp_path / "a.mp4", [pattern(0)] * 210, options={"g": "100"})
+    empty = SimpleNamespace(gap_seconds=0.21, empty=True, shows_nobody_new=lambda a, b: True)
+    frames = read_video(path, changed(DEFAULTS, "input", max_jump_seconds=limit), empty)
+    assert 0.75 * longest < np.diff([frame.seconds for frame in frames]).max() <= longest + 1e-6
+
+
+def test_damage_is_told_to_a_reader_who_stops_before_the_end(tmp_path):
+    data = save(tmp_path / "a.ts", [pattern(n) for n in range(200)]).read_bytes()
+    (path := tmp_path / "damaged.ts").write_bytes(data[: len(data) // 4] + data[len(data) // 4 + 188 * 20 :])
+    [(seconds, warning)] = [(frame.seconds, text) for frame in read_video(path) for text in frame.warnings]
+    assert seconds < 5 and "damaged from" in warning
+
+
 def test_reading_ahead_takes_the_same_frames_whichever_thread_is_slower(video, monkeypatch):
     monkeypatch.setattr("gaitpipe.sources.overlap.MIN_PIXELS", 0)
     source = Input(video.name, video, "footage")

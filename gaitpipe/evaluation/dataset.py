@@ -94,7 +94,10 @@ def read_dataset(
                 unused.append(Unused(item.source, reading.reason, reading.failed))
             walks = sorted(reading.walks, key=lambda walk: (walk.start or 0) - (walk.end or 0))
             for walk in walks[:1] if survey.layout.sequences else walks:
-                key = label.person, hashlib.sha256(walk.gei).digest()  # a file that was saved twice would match itself
+                key = (
+                    label.person,
+                    hashlib.sha256(walk.gei.data).digest(),
+                )  # a file that was saved twice would match itself
                 if key in seen:
                     copies += 1
                     continue

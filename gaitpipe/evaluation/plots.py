@@ -51,7 +51,7 @@ def reliability(result: Result) -> Figure:
             said, right, *spread = np.array([(b.mean_probability, b.right, *b.right_interval) for b in bands]).T
             axes.errorbar(said, right, np.abs(spread - right), marker="o", elinewidth=0.6, label=SCOPES[scope] or "all")
     axes.set(xlabel="Probability given (%)", ylabel="Right (%), with 95% intervals", xlim=(-3, 103), ylim=(-3, 103))
-    axes.legend(loc="lower right", framealpha=0.8, edgecolor="none")
+    axes.legend(loc="upper left", frameon=False)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
 

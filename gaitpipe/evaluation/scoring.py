@@ -55,8 +55,11 @@ class Result(NamedTuple):
         """The mean of each row and of each column, without the cell of the same view."""
         cells = np.array(self.matrix, float)
         cells[np.equal.outer(self.gallery_views, self.probe_views)] = np.nan
-        rows, columns = ([None if np.isnan(line).all() else np.nanmean(line) for line in t] for t in (cells, cells.T))
-        return rows, columns
+
+        def means(lines: Vectors) -> list[float | None]:
+            return [None if np.isnan(line).all() else float(np.nanmean(line)) for line in lines]
+
+        return means(cells), means(cells.T)
 
 
 class Scored(NamedTuple):

@@ -41,12 +41,13 @@ class Arrays:
             return self._token
         digest = hashlib.sha256(repr(self.fps).encode())
         for image in self._stored:
-            digest.update(np.ascontiguousarray(image))
+            digest.update(np.ascontiguousarray(image).data)
         return digest.hexdigest()[:32]
 
     def recognise(self) -> Kind:
         """Footage or masks, by the first image that plainly is one of them. Those of an iterator are kept for later."""
         assert self._unread is not None
+        candidates: Iterable[Any]
         if self._stored is None:
             candidates = islice(self._unread, MAX_PEEKED)
         else:

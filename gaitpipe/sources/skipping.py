@@ -11,8 +11,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from gaitpipe.records import Picture
 
-MAX_JUMP_SECONDS = 1.05  # nobody comes into view, takes a stride and leaves again in this time
-MAX_PACKETS_AHEAD = 130
+MAX_PACKETS_AHEAD, MAX_BYTES_AHEAD = 4000, 64 << 20
 MAX_REORDERED_PACKETS = 17  # after which any decoder has given its first frame
 MIN_JUMPED_PACKETS = 3
 # In these, a frame that is marked as unreferenced really is. HEVC's may still be needed by another temporal layer.
@@ -51,8 +50,8 @@ def start_afresh(codec: VideoCodecContext, packets: Iterable[av.Packet]) -> tupl
 class Skipper:
     """Leaves out frames that no other frame is built on, while they fall within the gap that is allowed.
 
-    Those are unreferenced B-frames, and the run before a key frame. In an empty scene up to a second of that run is
-    jumped. A second decoder tries the key frame, and takes over only if it is one and shows nobody new.
+    Those are unreferenced B-frames, and the run before a key frame. In an empty scene up to `jump_seconds` of that run
+    are jumped. A second decoder tries the key frame, and takes over only if it is one and shows nobody new.
     """
 
     def __init__(
@@ -60,12 +59,14 @@ class Skipper:
         codec: VideoCodecContext,
         open_codec: Callable[[], VideoCodecContext],
         tick_seconds: float,
+        jump_seconds: float,
         decode: Decode,
         demand: Demand,
         picture: Callable[[av.VideoFrame], Picture],
     ) -> None:
         self._codec, self._open_codec, self._tick = codec, open_codec, tick_seconds
         self._decode, self._demand, self._picture = decode, demand, picture
+        self._jump_ticks, self._bytes_ahead = jump_seconds / tick_seconds, 0
         self._spare: VideoCodecContext | None = None
         self._marks_unreferenced = codec.name in _MARKS_UNREFERENCED
         self._ahead: deque[av.Packet] = deque()
@@ -90,12 +91,14 @@ class Skipper:
         if (packet := next(packets, None)) is None:
             return False
         self._ahead.append(packet)
+        self._bytes_ahead += packet.size
         if packet.is_keyframe and packet.pts is not None:
             self._keys.append((packet.pts, packet))
         return True
 
     def _next(self) -> av.Packet:
         packet = self._ahead.popleft()
+        self._bytes_ahead -= packet.size
         if self._keys and self._keys[0][1] is packet:
             self._keys.popleft()
         return packet
@@ -117,9 +120,10 @@ class Skipper:
         if not self._flags_hold:
             return []
         ahead, allowed = self._ahead, now + self._demand.gap_seconds / self._tick
-        reach = now + MAX_JUMP_SECONDS / self._tick if self._demand.empty and now >= self._changed_at else allowed
-        while len(ahead) < MAX_PACKETS_AHEAD and (ahead[-1].pts or 0) < reach and self._read(packets):
-            pass
+        reach = max(allowed, now + self._jump_ticks) if self._demand.empty and now >= self._changed_at else allowed
+        while (ahead[-1].pts or 0) < reach and len(ahead) < MAX_PACKETS_AHEAD and self._bytes_ahead < MAX_BYTES_AHEAD:
+            if not self._read(packets):
+                break
         if not (keys := [key for key in self._keys if now < key[0] <= reach]):
             return []
         stamp, key = keys[-1]

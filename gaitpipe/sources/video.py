@@ -1,6 +1,7 @@
 """Video files to Frames, with real timestamps."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, dropwhile
@@ -19,10 +20,12 @@ from gaitpipe.sources.clock import Clock, Thinner
 from gaitpipe.sources.containers import frame_rate, open_video, stated_seconds
 from gaitpipe.sources.images import as_mask
 from gaitpipe.sources.pictures import MAX_SIDE, PictureMaker, picture_from_mask
-from gaitpipe.sources.skipping import MAX_JUMP_SECONDS, Demand, Skipper, start_afresh
+from gaitpipe.sources.skipping import Demand, Skipper, start_afresh
 
 _WORTH_SEEKING_SECONDS = 4.0
 _MAX_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
+_DAMAGE_PASSED_SECONDS = 2.0  # damage that is followed by less may be the end of a file that was cut short
+_DAMAGED = "the file is damaged from {:.1f} s; the frames that decode were used"
 _MID_GREY, _GREYS = 125, (48, 203)  # of luma in video range
 _MAX_GREY_SHARE = 0.2  # of a picture of silhouettes, whose edges are soft
 
@@ -34,7 +37,7 @@ def read_video(
 
     With a `demand`, frames that it does not need are left out, undecoded where the codec allows.
     With `masks`, the video shows silhouettes, and each picture's luma is one: 0 or 255, at its own size.
-    A damaged file gives what decodes, and the `warnings` of its last frame, which is never thinned away, say so.
+    A damaged file gives what decodes, and the `warnings` of a frame soon after, or of the last one, say so.
     One with no video raises InputError.
     """
     start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
@@ -53,7 +56,7 @@ def read_video(
                 # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
                 spared = demand and following[1] - thinner.last <= demand.gap_seconds
                 if not spared and thinner.takes(held[1]):
-                    yield Frame(held[0], held[1], picture(held[2]))
+                    yield Frame(held[0], held[1], picture(held[2]), decoder.damage_passed(held[1]))
             held = following if following[1] >= start else None
         if held is None:
             raise InputError(decoder.why_empty(settings.input.start_seconds))
@@ -95,6 +98,10 @@ class _Decoder:
         self._failures = 0
         self._size = (0, 0)
         self._make_picture = PictureMaker(settings)
+        # The skipper compares some pictures before they are passed on.
+        self._converted: deque[tuple[av.VideoFrame, Picture]] = deque(maxlen=2)
+        self._damage_told = False
+        self._jump_seconds = settings.input.max_jump_seconds if demand else 0.0
         self._codec = self.stream.codec_context  # the one that gave the latest frames
 
     def frames(self, seek_to: float | None) -> Iterator[tuple[int, float, av.VideoFrame]]:
@@ -115,20 +122,26 @@ class _Decoder:
         self.finished = True
 
     def picture(self, frame: av.VideoFrame) -> Picture:
+        for converted, picture in self._converted:
+            if converted is frame:
+                return picture
         # On pixel aspect, the container's word holds for the first size, and the codec's once the size has changed.
         if (frame.width, frame.height) != self._size:
             source = self.stream if self._size == (0, 0) else self._codec
             self._size = frame.width, frame.height
             self._make_picture.pixel_aspect = float(source.sample_aspect_ratio or 1)
         try:
-            return self._make_picture(frame)
+            picture = self._make_picture(frame)
         except av.FFmpegError as error:
             raise InputError(f"the video's pixel format {frame.format.name} cannot be read") from error
+        self._converted.append((frame, picture))
+        return picture
 
     def _frames(self, demand: Demand | None) -> Iterator[av.VideoFrame]:
         codec, packets, tick = self.stream.codec_context, self._packets(), self.clock.tick_seconds
         if demand and tick:
-            return Skipper(codec, self._second_codec, tick, self._decode, demand, self.picture).frames(packets)
+            skipper = Skipper(codec, self._second_codec, tick, self._jump_seconds, self._decode, demand, self.picture)
+            return skipper.frames(packets)
         return (frame for packet in chain(packets, [None]) for frame in self._decode(codec, packet))
 
     def _second_codec(self) -> VideoCodecContext:
@@ -166,18 +179,21 @@ class _Decoder:
         if self.first_damage is None:
             self.first_damage = max(self.clock.seconds, 0)
 
+    def damage_passed(self, seconds: float) -> tuple[str, ...]:
+        """The warning of damage, once, for a reader who may stop before the last frame."""
+        if self.first_damage is None or self._damage_told or seconds < self.first_damage + _DAMAGE_PASSED_SECONDS:
+            return ()
+        self._damage_told = True
+        return (_DAMAGED.format(self.first_damage),)
+
     def warnings(self) -> tuple[str, ...]:
         read = self.clock.seconds + self.clock.step
         stated = stated_seconds(self.container, self.stream) or 0
         damage = self.first_damage
         found = []
-        at_end = (
-            damage is not None
-            and self.finished
-            and read - damage < 8 * self.clock.step + (MAX_JUMP_SECONDS if self.demand else 0)
-        )
-        if damage is not None and not at_end:
-            found.append(f"the file is damaged from {damage:.1f} s; the frames that decode were used")
+        at_end = damage is not None and self.finished and read - damage < 8 * self.clock.step + self._jump_seconds
+        if damage is not None and not at_end and not self._damage_told:
+            found.append(_DAMAGED.format(damage))
         if self.finished and read < 0.95 * stated - 0.5:
             found.append(f"the file is cut short: {read:.1f} s of the {stated:.1f} s in its header were read and used")
         elif at_end:
