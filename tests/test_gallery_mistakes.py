@@ -96,7 +96,9 @@ def test_a_name_that_goes_is_gone_from_paths_and_from_the_model(gallery, change)
 def test_a_model_goes_with_anyone_it_was_trained_on(gallery, before, name):
     gallery.use_model(small_model().with_people(["Ada", "zed"]))
     gallery.add("chen", [walk_of(3), walk_of(3, 1)])
-    assert run("gallery", "remove", "chen", "--walk", 6, "--json").column("model_dropped") == [False]
+    gallery.add("ada", [walk_of(1, 2)])
+    for words in (("chen", "--walk", 6), ("ada", "--walk", 7)):
+        assert run("gallery", "remove", *words, "--json").column("model_dropped") == [False]
     assert not before or run("gallery", *before).status == 0
     ran = run("gallery", "remove", name)
     assert ran.status == 0 and "back on the built-in model" in ran.err

@@ -1,6 +1,6 @@
-"""Galleries and models of format 1 open whole and give the same answers.
+"""Stored galleries, and models of format 1, open whole and give the same answers.
 
-The files in format1/ hold simulated people. They stand for what users have stored, so they are never made again.
+The files in format1/ and format2/ hold simulated people. They stand for what users have stored, so they are never made again.
 """
 
 import hashlib
@@ -13,10 +13,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from galleries import walk_of
+from galleries import nearest, walk_of
 
 import gaitpipe
-from gaitpipe.gallery import schema
+from gaitpipe.gallery import marks, schema
+from gaitpipe.gallery.file import reading
 
 STORED = Path(__file__).with_name("format1")
 PROBE, WHEN, ZOE = STORED / "probe.png", "2027-01-03T16:37:34+00:00", "Zoë 歩"
@@ -98,6 +99,27 @@ def test_a_model_that_cannot_say_whom_it_knows_goes_with_anyone(opened):
         gallery.remove("ada")
     assert gallery.follows_builtin_model
     assert b"projection.npy" not in gallery.path.read_bytes()
+
+
+def test_a_gallery_of_format_2_opens_whole_and_can_be_changed(opened):
+    gallery = opened("../format2/gallery.db")
+    assert list(map(attrgetter("id", "person", "source", "cycles", "segmenter"), gallery.walks())) == [
+        (3, ZOE, "yard.mp4", 4, "person"),
+        (1, "ada", "door.mp4", 3, "background"),
+        (4, "ada", None, None, None),
+    ]
+    assert [recording for _, recording, _ in gallery.every_walk()] == ["f" * 32, "0123456789abcdef" * 2, None]
+    plain, with_landmarks, only_gei = walks = [gallery.walk(walk_id) for walk_id in (1, 3, 4)]
+    pictures = [(w.gei, w.keyframes.silhouettes, w.keyframes.phases) if w.keyframes else (w.gei,) for w in walks]
+    digests = [hashlib.sha256(b"".join(arrays)).hexdigest()[:16] for arrays in pictures]
+    assert digests == ["5a321a025814454f", "cb1cd99733b855c0", "74600ea49cc94fec"]
+    assert (len(plain.boxes), plain.keyframes.landmarks, only_gei.boxes) == (11, None, None)
+    assert with_landmarks.keyframes.landmarks[0, 16].tolist() == [0, 0.5, 1]
+    assert [nearest(gallery, walk).walk_id for walk in walks] == [1, 3, 4]
+    with reading(gallery.path) as database:
+        assert marks.read(database) == [marks.Mark(1, "name", bytes(16), "bo")]
+    assert (gallery.add("bo", [walk_of(40)]), gallery.remove("ada")) == ([6], 2)
+    assert gallery.people() == {ZOE: (3,), "bo": (6,)}
 
 
 def test_a_gallery_with_no_model_of_its_own_follows_the_built_in_one(opened):

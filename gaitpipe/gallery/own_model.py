@@ -26,11 +26,12 @@ def keep_model(database: Connection, model: Model | None) -> None:
         database.execute("INSERT INTO model VALUES (?, ?)", (model.fingerprint, model.to_bytes()))
 
 
-def trained_on(model: Model, name: str, digests: Sequence[bytes]) -> str | None:
+def trained_on(model: Model, name: str, digests: Sequence[bytes], all_walks: bool) -> str | None:
     """Why the model cannot stay once these walks of `name` are erased, if so."""
     if model.people is None:
         return "does not say whom it was trained on" if digests else None
-    if any(same_name(name, person) for person in model.people) or not model.walk_digests.isdisjoint(digests):
+    named = all_walks and any(same_name(name, person) for person in model.people)
+    if named or not model.walk_digests.isdisjoint(digests):
         return f"was trained on {name}"
     return None
 

@@ -246,7 +246,7 @@ class Gallery:
             erased = theirs if walk_id is None else [walk_id]
             digests = digests_of(database, erased)
             marked = marks.forget(database, name if erased == theirs else None, digests)
-            objection = model and trained_on(model, name, digests)
+            objection = model and trained_on(model, name, digests, erased == theirs)
             if not (theirs or marked or objection):
                 raise self._nobody(name)
             if objection:
