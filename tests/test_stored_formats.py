@@ -1,6 +1,6 @@
 """Stored galleries, and models of format 1, open whole and give the same answers.
 
-The files in format1/ and format2/ hold simulated people. They stand for what users have stored, so they are never made again.
+The files in format1/ and format2/ hold simulated people. They stand for what users store, so they are never made again.
 """
 
 import hashlib

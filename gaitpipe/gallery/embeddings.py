@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gaitpipe.gallery.file import Damaged
 from gaitpipe.gallery.walks import unpacked
-from gaitpipe.matching.facts import FACT_FIELDS, as_facts
+from gaitpipe.matching.facts import FACT_FIELDS, FactRow, as_facts
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.models.features import Vectors
 from gaitpipe.models.model import Model
@@ -68,7 +68,7 @@ def read_matcher(database: Connection, model: Model, advance: Advance | None = N
     if not intact:
         raise Damaged("an embedding fails its checksum, which `gaitpipe gallery use-model` can mend")
     measures = database.execute(f"SELECT {', '.join(FACT_FIELDS)} FROM walks ORDER BY id").fetchall()
-    facts = as_facts(msgspec.convert(measures, list[tuple[float | None, ...]]))
+    facts = as_facts(msgspec.convert(measures, list[FactRow]))
     return Matcher(model, [names[person_id] for person_id in person_ids.tolist()], walk_ids.tolist(), vectors, facts)
 
 
