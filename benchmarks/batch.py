@@ -1,5 +1,7 @@
-"""`gaitpipe gei` on trees of simulated clips: the gain from a second worker, growth with size, and a recheck."""
+"""`gaitpipe gei` on simulated clips: the gain from a second worker, growth with size, one long recording, a recheck."""
 
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -7,38 +9,91 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
 
+import av
 import psutil
-from msgspec.structs import replace
 
 from benchmarks.table import Row
-from gaitpipe.batch.convert import conversion, gei
-from gaitpipe.batch.export import Options, stage
-from gaitpipe.batch.ledger import Entry
-from gaitpipe.config import DEFAULTS
+from gaitpipe import gei
+from gaitpipe.datasets.inputs import find_inputs
+from gaitpipe.runner import reading
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 
 
-def measure(clips: int = 200, finished: int = 10_000) -> Iterator[Row]:
+class Cost(NamedTuple):
+    """Of a whole command: its wall and CPU seconds, the most memory that a worker was seen to hold, and its output."""
+
+    seconds: float
+    cpu_seconds: float
+    memory: int
+    lines: str
+    summary: str
+
+
+def measure(clips: int = 200, finished: int = 10_000, repeats: int = 200) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         videos = [Scene((passing(n, distance=4.5, start=0.5),)).write(folder / f"{n}.mp4") for n in range(4)]
-        small, large = (tree(folder / f"in{count}", videos, count) for count in (clips, 10 * clips))
-        alone, _, _ = convert(small, folder / "one", jobs=1)
-        paired, memory, _ = convert(small, folder / "two", jobs=2)
-        yield Row(f"`gei`, {clips} clips of 320 × 240, one worker", clips / alone, "clips/s")
-        yield Row("The same, speed of two workers over one", alone / paired, "×", ">=", 1.7)
-        longer, more_memory, _ = convert(large, folder / "many", jobs=2)
-        yield Row(f"Time a clip, {10 * clips:,} clips over {clips}", longer / paired / 10, "×", "<=", 1.1)
-        yield Row(f"A worker's peak memory, {clips} clips", memory / 1e6, "MB")
-        yield Row(f"A worker's peak memory, {10 * clips:,} clips over {clips}", more_memory / memory, "×", "<=", 1.1)
+        yield from long_recording(folder, videos[0], repeats)
 
-        inputs = tree(folder / "finished", videos[:1], finished)
-        finish(inputs, folder / "done", videos[0], folder / "first")
-        seconds, _, summary = convert(inputs, folder / "done", jobs=2)
-        assert f"({finished:,} unchanged)" in summary, summary
-        yield Row(f"Rechecking a finished tree of {finished:,} videos", seconds, "s", "<=", 3)
+        small, large = (tree(folder / f"in{count}", videos, count) for count in (clips, 10 * clips))
+        alone, paired = convert(small, folder / "one", jobs=1), convert(small, folder / "two", jobs=2)
+        yield Row(f"`gei`, {clips} clips of 320 × 240, one worker", clips / alone.seconds, "clips/s")
+        yield Row("The same, speed of two workers over one", alone.seconds / paired.seconds, "×", ">=", 1.7)
+        many, sizes = convert(large, folder / "many", jobs=2), f"{10 * clips:,} clips over {clips}"
+        yield Row(f"Time a clip, {sizes}", many.seconds / paired.seconds / 10, "×", "<=", 1.1)
+        yield Row(f"A worker's peak memory, {clips} clips", paired.memory / 1e6, "MB")
+        yield Row(f"A worker's peak memory, {sizes}", many.memory / paired.memory, "×", "<=", 1.1)
+        yield from finished_tree(folder, videos[0], finished)
+
+
+def long_recording(folder: Path, video: Path, repeats: int) -> Iterator[Row]:
+    long = repeated(video, repeats, folder / "long.mp4")
+    costs = []
+    for jobs in (1, 2):
+        costs.append(convert(long, folder / "long", jobs))
+        shutil.rmtree(folder / "long")
+    alone, paired = costs
+    assert alone.lines == paired.lines and len(alone.lines.splitlines()) == repeats
+    label = f"One recording of {repeats} walks"
+    yield Row(f"{label}, speed of two workers over one", alone.seconds / paired.seconds, "×", ">=", 1.7)
+    yield Row(f"{label}, CPU time of two workers over one", paired.cpu_seconds / alone.cpu_seconds, "×", "<=", 1.15)
+
+
+def finished_tree(folder: Path, video: Path, count: int) -> Iterator[Row]:
+    """The tree is converted with one reading of `video` standing for that of each of its copies."""
+    inputs = tree(folder / "finished", [video], count)
+    [found] = reading.read_inputs(list(find_inputs([video])))
+
+    def known(tasks: dict[int, object], *_: object) -> Iterator[tuple[int, object]]:
+        return ((number, value) for number in tasks for value in (found, None))
+
+    with patch.object(reading, "run_shared_out", known):
+        gei(inputs, folder / "done")
+    recheck = convert(inputs, folder / "done", jobs=2)
+    assert f"({count:,} unchanged)" in recheck.summary, recheck.summary
+    yield Row(f"Rechecking a finished tree of {count:,} videos", recheck.seconds, "s", "<=", 3)
+    began = time.process_time()
+    walks = sum(len(one.walks) for one in reading.read_inputs(list(find_inputs([folder / "done"]))))
+    yield Row("Reading a converted folder", walks / (time.process_time() - began), "walks/s")
+
+
+def repeated(video: Path, times: int, target: Path) -> Path:
+    """The same packets again and again, as one recording."""
+    with av.open(target, "w") as output:
+        for turn in range(times):
+            with av.open(video) as source:
+                stream = source.streams.video[0]
+                copy = output.streams.video[0] if turn else output.add_stream_from_template(stream)
+                shift = turn * (stream.duration or 0)
+                for packet in source.demux(stream):
+                    if packet.pts is not None and packet.dts is not None:
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, copy
+                        output.mux(packet)
+    return target
 
 
 def tree(folder: Path, videos: list[Path], count: int) -> Path:
@@ -49,27 +104,15 @@ def tree(folder: Path, videos: list[Path], count: int) -> Path:
     return folder
 
 
-def convert(inputs: Path, output: Path, jobs: int) -> tuple[float, int, str]:
-    """The whole command's wall time, the most memory that a worker was seen to hold, and the summary."""
+def convert(inputs: Path, output: Path, jobs: int) -> Cost:
     words = [sys.executable, "-m", "gaitpipe", "gei", inputs, "--output", output, "--jobs", str(jobs), "--json"]
-    began, peak = time.perf_counter(), 0
-    with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
+    began, cpu, peak = time.perf_counter(), sum(os.times()[2:4]), 0
+    with psutil.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
         while True:
             with suppress(subprocess.TimeoutExpired):
-                summary = run.communicate(timeout=0.25)[1]
+                lines, summary = run.communicate(timeout=0.25)
                 break
             with suppress(psutil.NoSuchProcess):
                 peak = max([peak, *(worker.memory_info().rss for worker in run.children())])
     assert run.returncode == 0, summary
-    return time.perf_counter() - began, peak, summary
-
-
-def finish(inputs: Path, output: Path, video: Path, scratch: Path) -> None:
-    """Leave `output` as a run over copies of `video` would, without decoding the same clip thousands of times."""
-    [walk] = gei(video, scratch)[0].walks
-    data = (scratch / walk.images[0].file).read_bytes()
-    with conversion(inputs, output, DEFAULTS, Options()) as run:
-        for job in run.jobs:
-            image = replace(walk.images[0], file=f"{job.key}.walk1.png")
-            entry = Entry(job.recipe, job.place, (replace(walk, images=(image,)),))
-            run.ledger.install(job.key, entry, [stage(run.ledger.staging, image.file, data)])
+    return Cost(time.perf_counter() - began, sum(os.times()[2:4]) - cpu, peak, lines, summary)

@@ -136,7 +136,7 @@ class Run:
                 if isinstance(job.item, Unreadable):
                     entry = self._fail(job, job.item.reason)
                 else:
-                    entry = saved.pop(job.name, None) or self._follow(job)
+                    entry = saved.pop(job.name) if job.name in stale else self._follow(job)
                 if entry.failed or entry.warnings or not entry.walks:
                     unsound.add(entry.path)
                 unchanged = job.name not in stale and not entry.failed

@@ -88,12 +88,12 @@ class Ledger:
         entry = self.entries[name]
         path = os.path.normpath(Path(root, name))
         entry, files = replace(entry, path=path, root=root, recipe=""), []
-        if entry.place and entry.walks:
+        if (place := entry.place) and entry.walks:
             record, measures = format1_record(root, name, stored)
             entry = replace(entry, identity=record.origin.identity)
             with suppress(InputError):
-                whole = format1_reading((self.folder / entry.place.stem).parent, record, measures)
-                files += [(entry.place.stem + RECORD_SUFFIX, pack_record(*whole))] if whole[1].walks else []
+                whole = format1_reading((self.folder / place.stem).parent, record, measures)
+                files += [(place.stem + RECORD_SUFFIX, pack_record(*whole))] if whole[1].walks else []
         for file, data in files:  # before the entry changes, since readers then look for the record alone
             if not os.path.lexists(self.folder / file):
                 with written_whole(self.folder / file) as partial:

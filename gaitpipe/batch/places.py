@@ -13,6 +13,8 @@ from gaitpipe.datasets.inputs import is_hidden
 from gaitpipe.datasets.layouts import PEOPLE, Layout
 from gaitpipe.errors import InputError, SettingsError
 
+_NUMBER = re.compile(r"~\d+\Z")
+
 
 class Place(Struct, frozen=True):
     """`stem` begins the names of an input's files, and `opengait` is its person, sequence and view for OpenGait.
@@ -29,7 +31,7 @@ class Place(Struct, frozen=True):
     @property
     def plain_stem(self) -> str:
         """The stem without the number that tells it from an earlier input's."""
-        return re.sub(r"~\d+\Z", "", self.stem)
+        return _NUMBER.sub("", self.stem)
 
 
 def choose_root(given: Sequence[str], found: Container[str]) -> str:
@@ -81,15 +83,15 @@ class Claims:
         def is_free(*name: str) -> bool:
             return self._owners.setdefault(_folded(*name), owner) == owner
 
-        def numbered(name: str, held: str | None) -> Iterable[str]:
-            if held and re.fullmatch(rf"{re.escape(name)}~\d+", held):
+        def numbered(name: str, held: str) -> Iterable[str]:
+            if _NUMBER.sub("", held) == name:
                 yield held
             yield name
             yield from (f"{name}~{number}" for number in count(2))
 
-        before, (person, sequence, view) = self._earlier.get(owner), place.opengait
-        stem = next(name for name in numbered(place.stem, before and before.stem) if is_free(name))
-        sequence = next(s for s in numbered(sequence, before and before.opengait[1]) if is_free(person, s, view))
+        before, (person, sequence, view) = self._earlier.get(owner, place), place.opengait
+        stem = next(name for name in numbered(place.stem, before.stem) if is_free(name))
+        sequence = next(s for s in numbered(sequence, before.opengait[1]) if is_free(person, s, view))
         return replace(place, stem=stem, opengait=(person, sequence, view))
 
 

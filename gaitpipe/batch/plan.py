@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -76,45 +76,45 @@ def settle_roots(inputs: Sequence[str | Input], jobs: list[Job], output: Path, e
 
 
 def recognise_inputs(jobs: list[Job], ledger: Ledger) -> None:
-    """Name each job: as the entry with the same content, where there is one, and otherwise anew."""
-    at_path, with_content = defaultdict(list), defaultdict(list)
-    for name, entry in ledger.entries.items():
-        at_path[entry.path].append(entry)
-        with_content[entry.identity].append(name)
-    has_format1 = any(entry.identity and not entry.stamp for entry in ledger.entries.values())
-    candidates: list[list[str]] = []
+    """Name each job: as an entry with the same content, where there is one, and otherwise anew.
+
+    Of several copies it is the one at its own path, else at its place in a copy of the tree, else one that has moved.
+    """
+    contents = list(_contents(jobs, ledger.entries.values()))
+    in_run, unclaimed = {job.entry.path for job in jobs}, dict(ledger.entries)
+    clues: list[tuple[Callable[[Entry], object], Callable[[Entry], object]]] = [
+        (lambda old: old.path, lambda new: new.path),
+        (lambda old: old.key, lambda new: new.key),
+        (lambda old: old.path in in_run or not is_there(old), lambda new: True),
+    ]
+    for of_entry, of_job in clues:
+        names = defaultdict(list)
+        for name, entry in unclaimed.items():
+            names[entry.identity, of_entry(entry)].append(name)
+        for job, identities in zip(jobs, contents, strict=True):
+            for one in identities:
+                if not job.name and (same := names.get((one, of_job(job.entry)))):
+                    job.name = same.pop()
+                    del unclaimed[job.name]
     for job in jobs:
-        candidates.append([])
+        job.name = job.name or os.urandom(8).hex()
+
+
+def _contents(jobs: list[Job], earlier: Collection[Entry]) -> Iterator[tuple[str, ...]]:
+    """Set each job's stamp and identity, and yield what its entry's may be. An untouched input is not read."""
+    known = {(entry.path, entry.stamp): entry.identity for entry in earlier if entry.root}
+    has_format1 = any(entry.identity and not entry.stamp for entry in earlier)
+    for job in jobs:
+        identities: tuple[str, ...] = ()
         try:
             if isinstance(item := job.item, Input):
                 now = "memory" if isinstance(item, ArrayInput) else stamp(item)
-                known = next((e.identity for e in at_path[job.entry.path] if e.stamp == now and e.root), None)
-                job.entry = replace(job.entry, stamp=now, identity=known or identity(item))
-                candidates[-1] = with_content[job.entry.identity]
-                if has_format1 and type(item) is Input:
-                    candidates[-1] = candidates[-1] + with_content[format1_identity(item)]
+                content = known.get((job.entry.path, now)) or identity(item)
+                job.entry = replace(job.entry, stamp=now, identity=content)
+                identities = (content, format1_identity(item)) if has_format1 and type(item) is Input else (content,)
         except InputError as error:
             job.item = Unreadable(job.item.source, str(error))
-
-    taken: set[str] = set()
-    in_run = {job.entry.path for job in jobs}
-
-    def is_here(old: Entry, new: Entry) -> bool:
-        return old.path == new.path
-
-    def is_in_a_copied_tree(old: Entry, new: Entry) -> bool:
-        return old.key == new.key
-
-    def has_moved(old: Entry, new: Entry) -> bool:
-        return old.path in in_run or not is_there(old)
-
-    for is_same in (is_here, is_in_a_copied_tree, has_moved):
-        for job, names in zip(jobs, candidates, strict=True):
-            if not job.name:
-                job.name = next((n for n in names if n not in taken and is_same(ledger.entries[n], job.entry)), "")
-                taken.add(job.name)
-    for job in jobs:
-        job.name = job.name or os.urandom(8).hex()
+        yield identities
 
 
 def is_there(entry: Entry) -> bool:

@@ -158,7 +158,8 @@ def hidden_folders(folder: str) -> list[str]:
 def format1_record(root: str, key: str, entry: dict[str, Any]) -> tuple[Record, tuple[dict[str, Any], ...]]:
     """A heading and each walk's measures, from an entry of a format 1 ledger. Size and time stand for the content."""
     path, place = os.path.normpath(os.path.join(root, key)), entry["place"]
-    _, kind, *stamp = entry["recipe"].split() or ("", "footage", path)
+    words: list[Any] = entry["recipe"].split() or ["", "footage", path]
+    _, kind, *stamp = words
     origin = Origin(path, path, kind, " ".join(stamp), sequence=place["sequence"], view=place["view"])
     images = [[os.path.basename(image["file"]) for image in walk["images"]] for walk in entry["walks"]]
     return Record(origin, images), tuple({name: walk[name] for name in MEASURES} for walk in entry["walks"])
