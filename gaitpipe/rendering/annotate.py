@@ -18,7 +18,6 @@ from gaitpipe.rendering.labels import Label, draw_labels, tab
 from gaitpipe.rendering.overlay import GEI_SIZE, Overlay
 from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.pictures import to_bgr
-from gaitpipe.sources.skipping import MAX_JUMP_SECONDS
 
 MIN_SIDE = 320  # smaller footage is enlarged, so that the lettering is legible
 MARGIN = 4
@@ -59,7 +58,7 @@ def annotate(
     by_track: dict[int | None, list[Answer]] = defaultdict(list)
     for answer in answers:
         by_track[answer.track].append(answer)
-    playhead, canvas = _Playhead(iter(overlays)), None
+    playhead, canvas = _Playhead(iter(overlays), settings.input.max_jump_seconds), None
     with (
         closing(read_frames(source, settings, playhead)) as frames,
         video_writer(target, crf=27, preset="ultrafast") as write,
@@ -78,8 +77,8 @@ def annotate(
 class _Playhead:
     """The overlays on either side of a time. It is also the video's `Demand`: an empty scene needs few frames."""
 
-    def __init__(self, overlays: Iterator[Overlay]) -> None:
-        self._overlays = overlays
+    def __init__(self, overlays: Iterator[Overlay], jump_seconds: float) -> None:
+        self._overlays, self._jump_seconds = overlays, jump_seconds
         self.last, self._coming = Overlay(-math.inf), self._next()
         self.geis: Mapping[int, Image] = {}
         self.gap_seconds, self.empty = 0.0, False
@@ -90,7 +89,7 @@ class _Playhead:
             self.geis = self.geis if self.last.geis is None else self.last.geis
         quiet = self._coming.seconds - seconds - LEAD_SECONDS if self.last.is_empty else 0
         self.gap_seconds = EMPTY_GAP_SECONDS if quiet > 0 else BUSY_GAP_SECONDS
-        self.empty = quiet > MAX_JUMP_SECONDS
+        self.empty = quiet > self._jump_seconds
 
     def shift(self, outline: Outline, seconds: float) -> tuple[float, float]:
         """How far a walker has come since their last outline, in a frame that the stages left out."""
