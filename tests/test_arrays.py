@@ -17,7 +17,7 @@ from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError
-from gaitpipe.pipeline import read_walks
+from gaitpipe.pipeline import process, read_walks
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.inputs import Input, from_arrays, read_frames
@@ -99,6 +99,10 @@ def test_an_endless_generator_streams_and_may_reuse_its_buffer():
     with pytest.raises(InputError, match="has been read"):
         read_frames(item)
     assert len(lumas(from_arrays(camera(), fps=10), changed(DEFAULTS, "input", start_seconds=1, end_seconds=2))) == 10
+
+
+def test_arrays_can_be_given_to_the_stages():
+    assert sum(len(frame.walks) for frame in process(from_arrays(masks()), masks=True)) == 1
 
 
 def test_arrays_are_known_by_their_content():

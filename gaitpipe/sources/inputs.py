@@ -1,6 +1,6 @@
 """One input, and its frames."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,10 @@ class ArrayInput(Input, frozen=True):
     @property
     def seconds(self) -> float | None:
         return self.arrays.seconds
+
+    def __iter__(self) -> Iterator[Frame]:
+        """The frames, for a chain of stages of one's own."""
+        return read_frames(self)
 
     def identity(self) -> str:
         return self.arrays.identity()
