@@ -168,9 +168,20 @@ def test_a_companion_and_another_recording_are_other_passes(gallery):
     assert [new for _, new in gallery.store(entries)] == [True, False, True, True]
 
 
-def test_enrolling_from_nothing_is_an_error(gallery):
-    with pytest.raises(gaitpipe.InputError, match="nothing to enrol zed from"):
-        gaitpipe.enroll("zed", [], gallery)
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g: gaitpipe.enroll("zed", [], g), "nothing to enrol zed from"),
+        (lambda g: gaitpipe.enroll("zed", ADA, None), "a gallery is a Gallery or the path"),
+        (lambda g: g.enroll("zed", ADA, track="2"), "track is a whole number"),
+        (lambda g: g.add("zed", [ADA]), "stores Walk records"),
+        (lambda g: g.use_model(g), "a model is a Model or the path"),
+        (lambda g: g.export(None), "must be a path"),
+    ],
+)
+def test_a_mistaken_call_says_what_is_wrong(gallery, call, message):
+    with pytest.raises(gaitpipe.GaitpipeError, match=message):
+        call(gallery)
 
 
 def test_an_export_enrols_again_with_the_same_names_and_whole_walks(gallery):

@@ -1,6 +1,7 @@
 """Enrolling people from recordings."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from numbers import Integral
 
 from gaitpipe.api.reading import (
     Found,
@@ -32,7 +33,7 @@ def enroll(
     inputs: Inputs,
     gallery: Gallery | Location,
     *,
-    track: int | Collection[int] = (),
+    track: int | Collection[int] | None = (),
     settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     on_walk: OnWalk | None = None,
@@ -47,7 +48,9 @@ def enroll(
     name, items = checked_name(name), found_in(inputs, settings)
     if not items:
         raise InputError(f"there is nothing to enrol {name} from; give at least one video, folder or GEI")
-    tracks = {track} if isinstance(track, int) else set(track)
+    tracks = set(track) if isinstance(track, Iterable) else set() if track is None else {track}
+    if not all(isinstance(number, Integral) for number in tracks):
+        raise InputError(f"track is a whole number or several, not {track!r}")
     with noticed(on_notice, "error", "no_walk") as notify:
         return _enrol([name] * len(items), items, gallery, tracks, settings, notify, on_walk, progress)
 

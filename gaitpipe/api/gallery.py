@@ -24,6 +24,7 @@ class Gallery(store.Gallery):
     def export(self, folder: store.Location) -> int:
         """Write every walk in FOLDER/<person>/, as a GEI image and a record, and return how many there are."""
         from gaitpipe.api.export import export
+        from gaitpipe.api.reading import as_path
 
         with closing(self.every_walk()) as walks:
-            return export(walks, Path(folder))
+            return export(walks, Path(as_path(folder, "folder")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import reprlib
 import threading
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +13,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from gaitpipe.errors import GalleryError
+from gaitpipe.errors import GalleryError, ModelError
 from gaitpipe.gallery import marks
 from gaitpipe.gallery.embeddings import (
     Advance,
@@ -60,6 +61,8 @@ class Gallery:
     """
 
     def __init__(self, path: Location = DEFAULT_PATH, model: Model | Location | None = None) -> None:
+        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+            raise GalleryError(f"a gallery is a Gallery or the path of its file, not {reprlib.repr(path)}")
         self.path = Path(path)
         self._given = as_model(model)
         self._stored: Model | None = None
@@ -147,8 +150,9 @@ class Gallery:
                 self._matcher = _revision(database), read_matcher(database, self._model(database), advance)
             return self._matcher[1]
 
-    def add(self, name: str, walks: Iterable[Walk], source: str | None = None) -> list[int]:
+    def add(self, name: str, walks: Walk | Iterable[Walk], source: str | None = None) -> list[int]:
         """Enrol walks that are already found, all or none, and return their ids."""
+        walks = walks if isinstance(walks, Iterable) else [walks]
         return [walk.id for walk, _ in self.store([Entry.of(name, walk, source) for walk in walks], strict=True)]
 
     def store(
@@ -311,7 +315,11 @@ class Gallery:
 
 
 def as_model(model: Model | Location | None) -> Model | None:
-    return Model.load(Path(model)) if isinstance(model, str | os.PathLike) else model
+    if isinstance(model, str | os.PathLike):
+        return Model.load(Path(model))
+    if not isinstance(model, Model | None):
+        raise ModelError(f"a model is a Model or the path of its file, not {type(model).__name__}")
+    return model
 
 
 def already_enrolled(walk: EnrolledWalk) -> str:
