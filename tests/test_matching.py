@@ -182,6 +182,21 @@ def test_repeating_a_pass_adds_no_evidence_and_other_views_do():
     assert pooled([1] * 8) == pytest.approx(pooled([1]), abs=1e-5) and 0.5 < pooled([1]) < pooled(range(1, 9))
 
 
+def test_a_track_that_passes_to_a_stranger_does_not_bring_them_the_name():
+    matcher = matcher_of({"ada": [at(1, 0)]}, GEOMETRY)
+
+    def names(*cosines):
+        return [one.person for one in matcher.match_together([at(c, n) for n, c in enumerate(cosines)], USUAL)]
+
+    assert names(0.97, 0.97, 0.97, 0.3) == names(0.3, 0.97, 0.97, 0.97)[::-1] == ["ada", "ada", "ada", None]
+    assert names(0.97, 0.97, 0.6) == names(0.97, 0.3, 0.97) == ["ada"] * 3
+
+
+def test_walking_the_other_way_is_a_change():
+    matcher = matcher_of({"ada": [at(0.7, 0, direction="left")]}, GEOMETRY)
+    assert [matcher.match(at(1, 60, direction=way), USUAL).person for way in ("left", "right")] == [None, "ada"]
+
+
 def test_what_varies_within_the_other_enrolled_people_is_discounted():
     def on_both_sides(person, axis):
         rows = np.zeros((2, 64))

@@ -18,10 +18,11 @@ PRIOR_WALKS = 20  # a scatter from this many differences is given half of its we
 
 
 class Weighed(NamedTuple):
-    """LLRs (m,) of the people asked for, and how much each would rise with a unit of the calibration's score."""
+    """The pooled LLRs (m,) of some people, how much each rises with the score, and the LLRs (p, m) before pooling."""
 
     log_ratios: NDArray[np.floating]
     slopes: NDArray[np.floating]
+    each_log_ratios: NDArray[np.floating]
 
 
 class Evidence(Protocol):
@@ -51,7 +52,7 @@ class DistanceEvidence(NamedTuple):
 
     def weigh(self, probes: Templates, people: Rows, by_person: Vectors, nearest_rows: Rows) -> Weighed:
         ratios = self.calibration.log_ratios(by_person, self.walks)[:, people]
-        return Weighed(ratios.mean(axis=0), np.full(len(people), self.calibration.steepness))
+        return Weighed(ratios.mean(axis=0), np.full(len(people), self.calibration.steepness), ratios)
 
     def shifted(self, distances: NDArray, scores: NDArray) -> NDArray:
         return np.maximum(distances, 1e-9 * self.calibration.reach) * np.exp(scores)
@@ -73,10 +74,8 @@ class SimilarityEvidence:
         # Passes that look alike repeat each other's errors, and add up only as far as they differ.
         independent = 1 / max(float(np.square(probes.vectors.mean(axis=0)).sum()), 1 / len(ratios))
         gain = independent**self._calibration.pooling_power
-        pooled = (
-            gain * values.mean(axis=0)[: len(people)] for values in (ratios, self._calibration.slopes(comparison))
-        )
-        return Weighed(*pooled)
+        ratios, slopes = ratios[:, : len(people)], self._calibration.slopes(comparison)[:, : len(people)]
+        return Weighed(gain * ratios.mean(axis=0), gain * slopes.mean(axis=0), ratios)
 
     def shifted(self, distances: NDArray, scores: NDArray) -> NDArray:
         return np.sqrt(2 - 2 * np.tanh(fisher_z(1 - distances**2 / 2) - scores))

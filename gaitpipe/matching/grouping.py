@@ -77,8 +77,7 @@ class Grouper:
 
     def match(self, members: Members, matcher: Matcher) -> Match:
         """The one answer for these walks, from a matcher that has the same model."""
-        walks = [self._walks[row] for row in members]
-        return matcher.match_together(walks, self._settings, self._templates.embeddings[list(members)])[0]
+        return matcher.match_pooled(self._walks[members[0]], self._templates.take(list(members)), self._settings)
 
     def names(self, groups: Sequence[Members], matcher: Matcher) -> list[Match]:
         """The answer for each group. Of two in view together that claim one person, the likelier keeps them."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gaitpipe.config import MatchingSettings
 from gaitpipe.matching.evidence import evidence_for
-from gaitpipe.matching.facts import FACT_FIELDS, Facts
+from gaitpipe.matching.facts import FACT_FIELDS, Facts, as_facts
 from gaitpipe.matching.templates import Rows, Templates, spread_evenly
 from gaitpipe.models.calibration import min_log_odds
 from gaitpipe.models.features import Vectors
@@ -19,6 +19,7 @@ from gaitpipe.records import Candidate, Match, Walk
 
 MIN_SHORTLIST = 32  # the nearest people, whose evidence is weighed. The others' probability is taken as 0
 MAX_POOLED_WALKS = 64
+CONTRARY_RATIO = -2.5  # the mean LLR below which part of a track is not the person of the rest
 MIN_LEAD = 9.0  # a name is given only if it is this many times as likely as all the other names together
 
 
@@ -33,7 +34,7 @@ class Matcher:
         embeddings: Vectors,
         facts: Facts | None = None,
     ) -> None:
-        facts = np.full((len(people), len(FACT_FIELDS)), np.nan, np.float32) if facts is None else facts
+        facts = as_facts([[None] * len(FACT_FIELDS)]).repeat(len(people), 0) if facts is None else facts
         self.model, self.walk_ids, self.enrolled = model, walk_ids, Templates(model, embeddings, facts)
         numbers: dict[str, int] = {}
         self.owners = np.array([numbers.setdefault(name, len(numbers)) for name in people], np.intp)
@@ -49,22 +50,33 @@ class Matcher:
     ) -> list[Match]:
         """The answer for each walk by itself. `embeddings` are the model's of `walks`, where they are at hand."""
         probes = Templates.of(self.model, walks, embeddings)
-        return [self._decide(walk, probes.take([row]), settings) for row, walk in enumerate(walks)]
+        return [self.match_pooled(walk, probes.take([row]), settings) for row, walk in enumerate(walks)]
 
     def match_together(
         self, walks: Sequence[Walk], settings: MatchingSettings, embeddings: Vectors | None = None
     ) -> list[Match]:
-        """One answer for walks that are known to be one person's, repeated for each."""
-        rows = spread_evenly(len(walks), MAX_POOLED_WALKS)
-        probes = Templates.of(
-            self.model, [walks[row] for row in rows], None if embeddings is None else embeddings[rows]
-        )
-        answer = self._decide(walks[0], probes, settings)
+        """One answer for a track's walks, in order of time, repeated for each.
+
+        A track can pass from one person to another. If its first or last walks speak plainly against the person whom
+        the rest would make it, the two parts are answered apart.
+        """
+        probes, rows = Templates.of(self.model, walks, embeddings), spread_evenly(len(walks), MAX_POOLED_WALKS)
+        answer, support = self._decide(walks[0], probes.take(rows), settings)
+        if (answer.person or answer.likely) and (place := _change_of_walker(support)):
+            parts = slice(rows[place]), slice(rows[place], None)
+            return [
+                one for part in parts for one in self.match_together(walks[part], settings, probes.embeddings[part])
+            ]
         return [replace(answer, walk=walk) for walk in walks]
 
-    def _decide(self, walk: Walk, probes: Templates, settings: MatchingSettings) -> Match:
+    def match_pooled(self, walk: Walk, probes: Templates, settings: MatchingSettings) -> Match:
+        """The one answer for `probes`, which are taken to be one person's. `walk` stands for them in it."""
+        return self._decide(walk, probes.take(spread_evenly(len(probes.facts), MAX_POOLED_WALKS)), settings)[0]
+
+    def _decide(self, walk: Walk, probes: Templates, settings: MatchingSettings) -> tuple[Match, NDArray]:
+        """The answer, and each probe's own LLR for the best candidate."""
         if not self.names:
-            return Match(walk, None, None, 0.0, (), "nobody is enrolled")
+            return Match(walk, None, None, 0.0, (), "nobody is enrolled"), np.zeros(0)
 
         # 1. The nearest people, and the nearest walk of each.
         each_distances = probes.distances(self.enrolled)
@@ -76,7 +88,7 @@ class Matcher:
         rows = self._nearest_rows(people, by_person, distances)
 
         # 2. Each one's odds against a stranger, who is as likely beforehand as all the enrolled together.
-        ratios, slopes = self._evidence.weigh(probes, people, each_by_person, rows)
+        ratios, slopes, each_ratios = self._evidence.weigh(probes, people, each_by_person, rows)
         order = np.argsort(-ratios, kind="stable")
         people, rows, log_odds = people[order], rows[order], ratios[order].astype(float) - math.log(len(self.names))
         probabilities = np.exp(log_odds - np.logaddexp.reduce(log_odds, initial=-np.inf if settings.closed_set else 0))
@@ -97,7 +109,8 @@ class Matcher:
         if named and not (settings.closed_set or outvoted) and probabilities[0] < MIN_LEAD * probabilities[1:].sum():
             named, reason = False, f"the walk is about as like {candidates[1].person}'s as {best.person}'s"
         listed = tuple(candidates[: settings.top])
-        return Match(walk, best.person if named else None, best.distance, float(thresholds[place]), listed, reason)
+        answer = Match(walk, best.person if named else None, best.distance, float(thresholds[place]), listed, reason)
+        return answer, each_ratios[:, order[place]]
 
     def _nearest_rows(self, people: Rows, by_person: Vectors, distances: Vectors) -> Rows:
         near = np.flatnonzero(distances <= by_person[people[-1]])
@@ -126,13 +139,17 @@ def compare(model: Model, first: Sequence[Walk], second: Sequence[Walk], setting
     """
     settings = MatchingSettings(false_match_rate=settings.false_match_rate)
     one, other = Templates.of(model, first), Templates.of(model, second)
-    answers = [
-        Matcher(model, ["same"] * len(own.facts), range(len(own.facts)), own.embeddings, own.facts).match_together(
-            walks, settings, probes.embeddings
-        )[0]
-        for own, probes, walks in ((one, other, second), (other, one, first))
-    ]
+    answers = []
+    for own, probes in ((one, other), (other, one)):
+        matcher = Matcher(model, ["same"] * len(own.facts), range(len(own.facts)), own.embeddings, own.facts)
+        answers.append(matcher.match_pooled(first[0], probes, settings))
     return min(answers, key=lambda answer: answer.threshold)
+
+
+def _change_of_walker(ratios: NDArray) -> int:
+    """The place that best parts a track's LLRs for one person into a contrary run and the rest, or else 0."""
+    runs = [(run, place) for place in range(1, len(ratios)) for run in (ratios[:place], ratios[place:])]
+    return min(((run.sum(), place) for run, place in runs if run.mean() < CONTRARY_RATIO), default=(0, 0))[1]
 
 
 def _smallest(values: Vectors, count: int) -> Rows:

@@ -52,16 +52,18 @@ class Templates(NamedTuple):
         cycles, quality = np.where(np.isnan(self.facts[:, :2]), (USUAL_CYCLES, USUAL_QUALITY), self.facts[:, :2]).T
         return (1 / np.maximum(cycles, 1) + 1 - quality.clip(0, 1)).astype(np.float32)
 
+    @property
+    def conditions(self) -> Vectors:
+        """(n, 5): view, heading, bag, coat and slant."""
+        circumstances = self.model.circumstances(self.embeddings)[:, :3]
+        return np.column_stack([self.model.views(self.embeddings), self.facts[:, 3], circumstances])
+
     def distances(self, others: Self) -> Vectors:
         return self.model.distances(self.embeddings, others.embeddings)
 
     def sameness(self, others: Self, calibration: SimilarityCalibration) -> Vectors:
-        """(p, n): 1 for two walks in the same view and outfit, and less the more has changed."""
-        halves = np.array([calibration.half_degrees, *calibration.half_circumstances], np.float32)
-        first, second = (
-            np.column_stack([self.model.views(rows), self.model.circumstances(rows)[:, :3]]) / halves
-            for rows in (self.embeddings, others.embeddings)
-        )
+        """(p, n): 1 for two walks in the same view, direction and outfit, and less the more has changed."""
+        first, second = (one.conditions / np.array(calibration.half_changes, np.float32) for one in (self, others))
         return 1 / (1 + np.maximum(squared_distances(first, second), 0))
 
     def stride_changes(self, others: Self) -> Vectors:

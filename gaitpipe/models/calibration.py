@@ -53,8 +53,8 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
     probe's scores against other people, which show how alike this camera makes everyone.
     """
 
-    half_degrees: Positive  # a change of view that halves the sameness
-    half_circumstances: tuple[Positive, Positive, Positive]  # the same for the model's bag, coat and slant
+    # The change that halves the sameness: of view in degrees, heading, and the model's bag, coat and slant.
+    half_changes: tuple[Positive, Positive, Positive, Positive, Positive]
     slope: Positive
     even_score: Bounded  # at a sameness of 0
     even_score_rise: Bounded  # from there to a sameness of 1
@@ -147,8 +147,7 @@ Calibration = SimilarityCalibration | DistanceCalibration
 # Real people seen by one camera come much nearer to each other than simulated ones do, so these were fitted to real
 # recordings. docs/decisions.md says which, and how.
 BUILTIN = SimilarityCalibration(
-    half_degrees=30.0,
-    half_circumstances=(0.57, 0.5, 0.7),
+    half_changes=(30.0, 2.3, 0.57, 0.5, 0.7),
     slope=20.0,
     even_score=0.13,
     even_score_rise=0.63,
