@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 
+from gaitpipe.api.reading import SettingsLike, as_settings
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Gallery
@@ -17,7 +18,7 @@ def watch(
     source: int | str | Path = 0,
     gallery: Gallery | str | Path = "gallery.db",
     *,
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     resolution: tuple[int, int] | None = None,
     on_status: Callable[[Status], object] = lambda status: None,
 ) -> Generator[Match]:
@@ -26,7 +27,7 @@ def watch(
     A file ends. A source that fails after it has worked is reconnected, and `on_status` hears of it; one that never
     worked raises InputError. Frames that arrive while the caller is busy are dropped. Closing frees the camera.
     """
-    with closing(watch_frames(source, gallery, settings, resolution, on_status)) as frames:
+    with closing(watch_frames(source, gallery, as_settings(settings), resolution, on_status)) as frames:
         for frame in frames:
             yield from frame.matches
 
@@ -55,7 +56,7 @@ def serve(
     source: int | str | Path = 0,
     gallery: Gallery | str | Path = "gallery.db",
     *,
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     resolution: tuple[int, int] | None = None,
     port: int = 0,
     on_ready: Callable[[str], object] = print,
@@ -71,7 +72,7 @@ def serve(
     from gaitpipe.web.server import PageServer
 
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    session = Session(source, gallery, settings, resolution, on_status, on_match)
+    session = Session(source, gallery, as_settings(settings), resolution, on_status, on_match)
     with PageServer(live_page(session), port) as server:
         on_ready(server.url)
         server.wait()

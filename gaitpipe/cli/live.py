@@ -11,6 +11,7 @@ from gaitpipe.cli.output import Output, say
 from gaitpipe.cli.pages import OpenPage, Port, announce
 from gaitpipe.config import Settings
 from gaitpipe.errors import SettingsError
+from gaitpipe.progress import Notice
 
 if TYPE_CHECKING:
     from gaitpipe.records import Frame
@@ -69,7 +70,7 @@ def command(
     with closing(watch_frames(source, gallery, settings, size, report)) as frames:
         for found in walks_of(frames, show):
             if isinstance(found, NoWalk):
-                output.nothing(name, found.reason)
+                output.notice(Notice(name, "no_walk", found.reason, found.track, found.start, found.end))
 
 
 def parse_resolution(text: str) -> tuple[int, int]:

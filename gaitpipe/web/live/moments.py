@@ -48,7 +48,8 @@ class Recorder:
         self._verdicts.update(frame, matcher)
         self._energies.update(frame)
         for body in frame.silhouettes:
-            if body.track is not None and body.signal is not None:
+            # One that is not aligned only repeats the last, between two looks of the person network.
+            if body.track is not None and body.signal is not None and body.aligned is not None:
                 self._signals[body.track].append((frame.seconds, body.signal))
         for cycle in frame.cycles:
             self._cycles[cycle.track].append((cycle.start, cycle.end))

@@ -73,7 +73,7 @@ class ReviewSession:
                 self._follow_gallery(matcher)
             elif own == self.marks:
                 return
-            owners = [walk and walk.person for walk in self._enrolled]
+            owners = [walk.person if walk else None for walk in self._enrolled]
             self.draft = draft = replay(own, self._rows, self._numbers, owners, self.people)
             self.titles = titles(draft, self._numbers)
             # Of a named group, only the walks that are not yet that person's can look like someone else.
