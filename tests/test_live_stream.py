@@ -119,6 +119,11 @@ class Webcam(BaseHTTPRequestHandler):
     """/clip is a recording. /ends and /stalls are motion JPEG at 10 frames a second."""
 
     def do_GET(self):
+        if self.path.startswith("/hls") and self.headers["Authorization"]:
+            self.send_response(200)
+            self.end_headers()
+            playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{self.path.partition('?')[2]}\n#EXT-X-ENDLIST\n"
+            return self.wfile.write(playlist.encode() if ".m3u8" in self.path else self.server.clip.read_bytes())
         if self.path == "/private" and self.headers["Authorization"] == f"Basic {b64encode(b'me:Q#Q/Q?Q@Q').decode()}":
             self.path = "/clip"
         if self.path not in ("/clip", "/ends", "/stalls"):
@@ -242,6 +247,20 @@ def test_an_https_camera_is_read_only_if_its_certificate_is_trusted(pem, served,
         assert PASSWORD not in "".join(traceback.format_exception(raised.value))
 
 
+def test_a_playlist_over_https_is_verified_segment_by_segment(pem, tmp_path):
+    with http_server(pem["own"], clip := save(tmp_path / "a.ts")) as address:
+        url = f"https://viewer:{PASSWORD}@{address}/hls.m3u8"
+        assert first_frame(f"{url}?hls.ts", pem["own"]).full_size == (96, 64)
+        for rest, trusted, fault in [
+            ("hls.ts", None, "not trusted"),
+            ("locked.ts", pem["own"], "cannot open"),
+            (clip.as_uri(), pem["own"], "cannot open"),
+        ]:
+            with pytest.raises(InputError, match=fault) as raised:
+                first_frame(f"{url}?{rest}", trusted)
+            assert PASSWORD not in "".join(traceback.format_exception(raised.value))
+
+
 def test_the_systems_authorities_are_trusted(pem, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(pem["authority"]))
     with http_server(pem["local"]) as address:
@@ -268,7 +287,7 @@ def test_an_rtsps_camera_that_signs_its_own_certificate(pem, tmp_path):
 def test_a_password_with_punctuation_needs_percent_encoding():
     with http_server() as address:
         assert first_frame(f"http://me:Q%23Q%2FQ%3FQ%40Q@{address}/private").luma.any()
-        for password in ("Q#Q", "Q/Q", "Q?Q", "/Q", "12#Q"):
+        for password in ("Q#Q", "Q/Q", "Q?Q", "/Q", "12#Q", "Q[Q"):
             with pytest.raises(InputError, match="# is %23") as raised:
                 find_source(f"http://me:{password}@{address}/private", DEFAULTS)
             assert "Q" not in str(raised.value)

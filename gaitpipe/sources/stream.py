@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Generator, Iterator
+from urllib.parse import urlsplit
 
 import av
 from av.container import InputContainer
@@ -21,10 +22,11 @@ OPTIONS = {
     "allowed_media_types": "video",
     "analyzeduration": "500000",  # microseconds
     "fpsprobesize": "0",
+    "http_persistent": "0",  # which needs FFmpeg's own connections for the segments of a playlist
 }
 UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}  # FFmpeg stamps these at 25 fps, whatever their rate
 MAX_LAG_SECONDS = 1.0
-_ENCODING_ADVICE = "percent-encode a password's punctuation: # is %23, / is %2F, ? is %3F and @ is %40"
+_ENCODING_ADVICE = "percent-encode a password's punctuation: # is %23, / is %2F, ? is %3F, @ is %40 and [ is %5B"
 
 
 def without_secrets(url: str) -> str:
@@ -41,6 +43,10 @@ def check_address(url: str) -> None:
     """Refuse an address whose password would be read as a port and a path, before any of it is sent anywhere."""
     server, rest = _split(url)
     port = re.search(r":([^:@\]]*)\Z", server)
+    try:
+        urlsplit(url)
+    except ValueError:
+        raise InputError(f"the address {without_secrets(url)} is malformed; {_ENCODING_ADVICE}") from None
     if "@" in rest and ((port and not port[1].isdecimal()) or rest.startswith("#")):
         raise InputError(f"the address {without_secrets(url)} is malformed; {_ENCODING_ADVICE}")
 
@@ -73,12 +79,13 @@ class Backlog:
 
 def read_stream(url: str, settings: LiveSettings, stop: threading.Event) -> Generator[LiveFrame]:
     """Yield the frames of one connection. It raises InputError when that drops, unless the address is a recording's."""
-    from gaitpipe.sources.tls import certificate_fault, tls_options  # here, so that reading files does not pay for ssl
+    from gaitpipe.sources import tls  # here, so that reading files does not pay for ssl
 
     name, container, stall_seconds = without_secrets(url), None, settings.stall_seconds
-    options = OPTIONS | tls_options(url, settings.trusted_certificate, stall_seconds)  # http may redirect to https
+    options = OPTIONS | tls.tls_options(url, settings.trusted_certificate, stall_seconds)  # http may redirect to https
     try:
-        with av.open(url, options=options, timeout=stall_seconds) as container:
+        opener = tls.playlist_opener(url, options, stall_seconds)
+        with av.open(url, options=options, timeout=stall_seconds, io_open=opener) as container:
             if not container.streams.video or container.streams.video[0].codec_context is None:
                 raise InputError(f"{name} sends no video that can be decoded")
             recorded = bool(container.duration)
@@ -89,10 +96,10 @@ def read_stream(url: str, settings: LiveSettings, stop: threading.Event) -> Gene
     # FFmpeg's own messages quote the whole address, so they are neither repeated nor chained.
     except av.error.ExitError:
         raise InputError(f"{name} sent nothing for {stall_seconds:g} seconds") from None
-    except av.FFmpegError as error:
+    except (av.FFmpegError, OSError) as error:
         if container is not None:
             raise InputError(f"{name} broke off: {error.strerror}") from None
-        cause = certificate_fault(url, options, stall_seconds) or error.strerror
+        cause = tls.certificate_fault(url, options, stall_seconds) or error.strerror
         advice = f"; {_ENCODING_ADVICE}" if "@" in _split(url)[1] else ""
         raise InputError(f"cannot open {name}: {cause}{advice}") from None
     if not recorded:

@@ -1,11 +1,15 @@
 """Certificates of https:// and rtsps:// cameras. PyAV's FFmpeg verifies them, but knows no trust store of its own."""
 
+import io
 import socket
 import ssl
+import urllib.request
+from collections.abc import Callable
 from contextlib import suppress
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import certifi
 
@@ -13,6 +17,7 @@ from gaitpipe.errors import SettingsError
 
 PORTS = {"https": 443, "rtsps": 322}
 _NAME_MISMATCH = (62, 64)  # OpenSSL's codes for a host name and for an IP address
+MAX_SEGMENT_BYTES = 256 << 20
 
 
 def trust_store(trusted: str | None) -> str:
@@ -59,6 +64,37 @@ def certificate_fault(url: str, options: dict[str, str], timeout: float) -> str 
     except (OSError, ValueError):
         pass
     return None
+
+
+def playlist_opener(url: str, options: dict[str, str], timeout: float) -> Callable[..., io.BytesIO] | None:
+    """What fetches an HLS playlist over https and its segments, for which FFmpeg would forget the trust store."""
+    camera = urlsplit(url)
+    if camera.scheme != "https" or not camera.path.lower().endswith(".m3u8"):
+        return None
+    passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
+    if camera.username:
+        server = f"https://{camera.netloc.rpartition('@')[2]}/"
+        passwords.add_password(None, server, unquote(camera.username), unquote(camera.password or ""))
+    context = _context(options["ca_file"])
+    context.check_hostname = "verifyhost" not in options
+    opener = urllib.request.build_opener(
+        urllib.request.HTTPSHandler(context=context),
+        urllib.request.HTTPBasicAuthHandler(passwords),
+        urllib.request.HTTPDigestAuthHandler(passwords),
+    )
+
+    def fetch(address: str, flags: int, ffmpeg_options: dict[str, str]) -> io.BytesIO:
+        try:
+            parts = urlsplit(address)
+            if parts.scheme != "https":
+                raise OSError(0, "its playlist names something other than an https address")
+            with opener.open(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl(), timeout=timeout) as reply:
+                return io.BytesIO(reply.read(MAX_SEGMENT_BYTES))
+        except (OSError, HTTPException, ValueError) as error:  # the last two may quote the address
+            cause = getattr(error, "strerror", None) or getattr(error, "reason", "a part of it could not be fetched")
+            raise OSError(0, str(cause)) from None
+
+    return fetch
 
 
 def _context(store: str) -> ssl.SSLContext:
