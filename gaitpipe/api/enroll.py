@@ -1,7 +1,8 @@
 """Enrolling people from recordings."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
+from typing import Any
 
 from gaitpipe.api.reading import (
     Found,
@@ -48,7 +49,7 @@ def enroll(
     name, items = checked_name(name), found_in(inputs, settings)
     if not items:
         raise InputError(f"there is nothing to enrol {name} from; give at least one video, folder or GEI")
-    tracks = set(track) if isinstance(track, Iterable) else set() if track is None else {track}
+    tracks: set[Any] = set(track) if isinstance(track, Iterable) else set() if track is None else {track}
     if not all(isinstance(number, Integral) for number in tracks):
         raise InputError(f"track is a whole number or several, not {track!r}")
     with noticed(on_notice, "error", "no_walk") as notify:
