@@ -11,7 +11,6 @@ from av.video.codeccontext import VideoCodecContext
 
 from gaitpipe.records import Picture
 
-MAX_JUMP_SECONDS = 1.05
 MAX_PACKETS_AHEAD, MAX_BYTES_AHEAD = 4000, 64 << 20
 MAX_REORDERED_PACKETS = 17  # after which any decoder has given its first frame
 MIN_JUMPED_PACKETS = 3
