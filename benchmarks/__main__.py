@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-TOPICS = ("video", "network", "commands", "gallery", "model", "grouping", "batch", "live", "evaluation")
+TOPICS = ("video", "network", "commands", "gallery", "model", "grouping", "batch", "live", "review", "evaluation")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

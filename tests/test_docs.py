@@ -36,7 +36,7 @@ def examples(text):
             yield language, code
             continue
         for words in re.findall(r"^(?:\$ )?(?:\S*/)?gaitpipe (.*)", code.replace("\\\n", ""), re.MULTILINE):
-            if not words.startswith("live"):
+            if not words.startswith(("live", "review", "download")):
                 yield "command", words
 
 
