@@ -95,8 +95,10 @@ class _Playhead:
         """How far a walker has come since their last outline, in a frame that the stages left out."""
         later = next((other for other in self._coming.outlines if other.track == outline.track), outline)
         share = (seconds - self.last.seconds) / (self._coming.seconds - self.last.seconds)
-        left, top, right, bottom = (share * (new - old) for old, new in zip(outline.xyxy, later.xyxy, strict=True))
-        return (left + right) / 2, (top + bottom) / 2
+        if later is outline or not share:
+            return 0, 0
+        (x, y), (later_x, later_y) = outline.centre(), later.centre()
+        return share * (later_x - x), share * (later_y - y)
 
     def shows_nobody_new(self, before: Picture, after: Picture) -> bool:
         return True

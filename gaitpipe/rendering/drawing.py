@@ -79,6 +79,13 @@ class Outline(Struct, frozen=True):
         thickness = 2 if (self.xyxy[3] - self.xyxy[1]) * scale > 140 else 1
         cv2.polylines(image, points, True, colour, thickness, cv2.LINE_AA if thickness == 1 else cv2.LINE_8, 4)
 
+    def centre(self) -> tuple[float, float]:
+        """The centroid of its longest contour, which unlike its box does not swing with the legs."""
+        moments = cv2.moments(max(self.contours, key=len)) if self.contours else None
+        if not (moments and moments["m00"]):
+            return self.xyxy[:2]
+        return moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
+
     def box(self, scale: float, shift_xy: tuple[float, float] = (0, 0)) -> Box:
         left, top, right, bottom = (
             round((side + shift) * scale) for side, shift in zip(self.xyxy, 2 * shift_xy, strict=True)
