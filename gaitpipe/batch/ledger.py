@@ -35,7 +35,7 @@ class Blocked(OutputError):
     """The files of one input cannot be put in place. Those of others may be."""
 
 
-class Stamp(Struct, frozen=True, array_like=True):
+class Signature(Struct, frozen=True, array_like=True):
     """How a file of ours is known again. The checksum is needed only once the time has changed, as in a copy."""
 
     size: int
@@ -60,8 +60,8 @@ class Entry(Struct, frozen=True):
     reason: str | None = None
     failed: bool = False
     warnings: tuple[str, ...] = ()
-    files: dict[str, Stamp] = {}
-    former: dict[str, Stamp] = {}
+    files: dict[str, Signature] = {}
+    former: dict[str, Signature] = {}
 
     @property
     def key(self) -> str:
@@ -101,7 +101,7 @@ class Ledger:
         self.install(name, entry, files, keep=True)
 
     def is_intact(self, entry: Entry) -> bool:
-        return all(self._matches(name, stamp) for name, stamp in entry.files.items())
+        return all(self._matches(name, signature) for name, signature in entry.files.items())
 
     def is_foreign(self, name: str) -> bool:
         """Whether one of the files that describe the whole folder is there, and is not as we left it."""
@@ -134,10 +134,10 @@ class Ledger:
 
     def _install(self, name: str, entry: Entry, files: Sequence[File], keep: bool) -> Entry:
         old = self.index if name == INDEX else self.entries.get(name, replace(entry, walks=()))
-        ours, stamps, moves = self._ours(old), dict(old.files) if keep else {}, []
+        ours, signatures, moves = self._ours(old), dict(old.files) if keep else {}, []
         for file, data in files:
-            target, stamp = self.folder / file, Stamp(len(data), zlib.crc32(data), -1)
-            if self._matches(file, stamp):
+            target, signature = self.folder / file, Signature(len(data), zlib.crc32(data), -1)
+            if self._matches(file, signature):
                 written = target
             elif file in ours or not os.path.lexists(target):
                 create_file(written := self.staging / os.urandom(8).hex())
@@ -145,36 +145,38 @@ class Ledger:
                 moves.append((written, target))
             else:
                 raise self.in_the_way(file)
-            stamps[file] = replace(stamp, modified_ns=written.stat().st_mtime_ns)
-        outdated = [] if keep else [file for file in ours if file not in stamps]
+            signatures[file] = replace(signature, modified_ns=written.stat().st_mtime_ns)
+        outdated = [] if keep else [file for file in ours if file not in signatures]
         if moves:
-            self.record(name, replace(entry, recipe="", walks=old.walks, files=stamps, former=ours))
+            self.record(name, replace(entry, recipe="", walks=old.walks, files=signatures, former=ours))
         for written, target in moves:
             create_folder(target.parent)
             written.replace(target)
         if outdated:
-            self.record(name, replace(entry, recipe="", files=stamps, former=ours))
+            self.record(name, replace(entry, recipe="", files=signatures, former=ours))
         for file in outdated:
             self._remove(file)
-        return self.record(name, replace(entry, files=stamps, former=old.former if keep else {}))
+        return self.record(name, replace(entry, files=signatures, former=old.former if keep else {}))
 
-    def _ours(self, entry: Entry) -> dict[str, Stamp]:
+    def _ours(self, entry: Entry) -> dict[str, Signature]:
         """The entry's files that are as we left them, or were emptied by a power cut."""
-        empty = Stamp(0, 0, -1)
+        empty = Signature(0, 0, -1)
         return {
             name: found
-            for name, stamp in (*entry.former.items(), *entry.files.items())
-            for found in (empty, stamp)
+            for name, signature in (*entry.former.items(), *entry.files.items())
+            for found in (empty, signature)
             if self._matches(name, found)
         }
 
-    def _matches(self, name: str, stamp: Stamp) -> bool:
+    def _matches(self, name: str, signature: Signature) -> bool:
         path = f"{self.folder}/{name}"
         try:
             status = os.lstat(path)
-            if not stat.S_ISREG(status.st_mode) or status.st_size != stamp.size:
+            if not stat.S_ISREG(status.st_mode) or status.st_size != signature.size:
                 return False
-            return status.st_mtime_ns == stamp.modified_ns or zlib.crc32(Path(path).read_bytes()) == stamp.checksum
+            return (
+                status.st_mtime_ns == signature.modified_ns or zlib.crc32(Path(path).read_bytes()) == signature.checksum
+            )
         except OSError:
             return False
 

@@ -5,6 +5,7 @@ Dask worker may not start its children.
 """
 
 import atexit
+import gc
 import math
 import os
 import signal
@@ -87,6 +88,7 @@ class Worker:
         if self.pid == 0:
             try:
                 os.setpgid(0, 0)
+                gc.freeze()  # a collection would copy every page that is shared with the parent
                 os.dup2(2, 1)
                 # A child that kept the parent's ends open would hide the parent's death from itself or the others.
                 for end in (task_sink, result_source, *(p.fileno() for w in others for p in (w.tasks, w.results))):
