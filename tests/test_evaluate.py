@@ -195,6 +195,12 @@ def test_an_opengait_partition(casia, tmp_path):
             run(**lists)
 
 
+def test_two_people_in_one_clip_are_not_filed_under_one_name(own):
+    Scene((passing(11), passing(12, start=2.5))).write(own / "ada/two.mp4")
+    dataset = evaluate(own, methods="raw").dataset
+    assert len(dataset.walks) == 12 and "two people walk at the same time" in dataset.unused[0].reason
+
+
 def test_failures_are_reported_and_the_rest_is_measured(own, capsys):
     for path in own.glob("*/take3.png"):
         path.unlink()

@@ -12,6 +12,7 @@ from gaitpipe.datasets.cache import open_cache
 from gaitpipe.datasets.layouts import Label
 from gaitpipe.errors import InputError
 from gaitpipe.evaluation.survey import Labelled, Survey
+from gaitpipe.matching.doubts import two_people
 from gaitpipe.packing import pack_walk, unpack_walk
 from gaitpipe.records import Walk
 from gaitpipe.runner.reading import read_inputs
@@ -36,7 +37,7 @@ def at_rows(walks: Sequence[Walk], rows: Iterable[int]) -> Sequence[Walk]:
 
 
 class Unused(NamedTuple):
-    """An input that gave no walk: it held none, or reading it `failed`."""
+    """An input that gave no walk: it held none or several people's, or reading it `failed`."""
 
     source: str
     reason: str
@@ -90,8 +91,11 @@ def read_dataset(
     ):
         for (label, item), reading in zip(wanted, readings, strict=True):
             blank_frames, cached = blank_frames + reading.blank_frames, cached + reading.cached
-            if reading.reason:
-                unused.append(Unused(item.source, reading.reason, reading.failed))
+            crowded = None if survey.layout.sequences else two_people(reading.walks, None)
+            if reason := reading.reason or crowded:
+                unused.append(Unused(item.source, reason, reading.failed))
+            if crowded:
+                continue
             walks = sorted(reading.walks, key=lambda walk: (walk.start or 0) - (walk.end or 0))
             for walk in walks[:1] if survey.layout.sequences else walks:
                 key = (
