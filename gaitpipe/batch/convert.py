@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gaitpipe.batch.export import DetailCollector, Options, SavedWalk, exported
-from gaitpipe.batch.ledger import Blocked, Entry, Ledger, open_ledger
+from gaitpipe.batch.ledger import Blocked, Ledger, LedgerEntry, open_ledger
 from gaitpipe.batch.manifest import COLUMNS, layout_of, manifest_rows
 from gaitpipe.batch.plan import Job, assign_places, gather, is_there, recognise_inputs, settle_roots
 from gaitpipe.batch.sheet import CONTACT_SHEET, contact_sheet
@@ -122,7 +122,11 @@ class Run:
             every_frame=self.options.silhouettes is not None,
             scheduler=scheduler,
         )
-        items, stale, saved = [job.item for job in self.stale], {job.name for job in self.stale}, dict[str, Entry]()
+        items, stale, saved = (
+            [job.item for job in self.stale],
+            {job.name for job in self.stale},
+            dict[str, LedgerEntry](),
+        )
         unsound = set()
         with (
             progress(len(items), "inputs") as advance,
@@ -156,9 +160,9 @@ class Run:
         path = job.entry.path if job.entry.root else ""
         return Origin(job.item.source, path, job.item.kind, job.entry.identity, self.settings.input.fps, **labels)
 
-    def _save(self, job: Job, reading: Reading) -> Entry:
+    def _save(self, job: Job, reading: Reading) -> LedgerEntry:
         assert isinstance(job.item, Input) and job.entry.place
-        earlier = self.ledger.entries.get(job.name, Entry())
+        earlier = self.ledger.entries.get(job.name, LedgerEntry())
         if reading.failed and (earlier.walks or not reading.walks):
             return self._fail(job, str(reading.reason))
         if reading.needs_network and len(reading.walks) < len(earlier.walks):
@@ -172,7 +176,7 @@ class Run:
         except Blocked as error:
             return self._fail(job, str(error))
 
-    def _follow(self, job: Job) -> Entry:
+    def _follow(self, job: Job) -> LedgerEntry:
         """Note where an input that needs no work is now, in its record too."""
         old, new = self.ledger.entries[job.name], job.entry
         if (old.path, old.root, old.stamp) == (new.path, new.root, new.stamp) or not old.place:
@@ -185,7 +189,7 @@ class Run:
                 files.append((name, pack_record(replace(record, origin=self._origin(job)), reading)))
         return self.ledger.install(job.name, entry, files, keep=True)
 
-    def _fail(self, job: Job, reason: str) -> Entry:
+    def _fail(self, job: Job, reason: str) -> LedgerEntry:
         """Record an input that could not be read or saved. All that it gave in earlier runs is kept."""
         earlier = self.ledger.entries.get(job.name)
         kept = earlier if earlier and (earlier.files or earlier.former) else job.entry
@@ -205,4 +209,4 @@ class Run:
         if walks := [walk for entry in entries for walk in entry.walks]:
             files.append((CONTACT_SHEET, contact_sheet(ledger.folder, walks)))
         self._set_edited_index_aside()
-        ledger.install(INDEX, Entry(), files)
+        ledger.install(INDEX, LedgerEntry(), files)

@@ -43,7 +43,7 @@ class Signature(Struct, frozen=True, array_like=True):
     modified_ns: int
 
 
-class Entry(Struct, frozen=True):
+class LedgerEntry(Struct, frozen=True):
     """What one input gave. It was last seen at `path`, below `root`, with the `stamp` and the content's `identity`.
 
     `recipe` is empty if it should be tried again. `former` are our earlier files that `files` were about to replace.
@@ -77,8 +77,8 @@ class Ledger:
             os.fsdecode(key): json.loads(value) for key, value in database.execute("SELECT key, value FROM facts")
         }
         root = stored.pop("/root", None)
-        self.entries = {name: msgspec.convert(value, Entry) for name, value in stored.items()}
-        self.index = self.entries.pop(INDEX, Entry())
+        self.entries = {name: msgspec.convert(value, LedgerEntry) for name, value in stored.items()}
+        self.index = self.entries.pop(INDEX, LedgerEntry())
         for name in self.entries:
             if "path" not in stored[name]:
                 self._migrate(name, stored[name], root or "")
@@ -100,14 +100,14 @@ class Ledger:
                     partial.write_bytes(data)
         self.install(name, entry, files, keep=True)
 
-    def is_intact(self, entry: Entry) -> bool:
+    def is_intact(self, entry: LedgerEntry) -> bool:
         return all(self._matches(name, signature) for name, signature in entry.files.items())
 
     def is_foreign(self, name: str) -> bool:
         """Whether one of the files that describe the whole folder is there, and is not as we left it."""
         return os.path.lexists(self.folder / name) and name not in self._ours(self.index)
 
-    def record(self, name: str, entry: Entry) -> Entry:
+    def record(self, name: str, entry: LedgerEntry) -> LedgerEntry:
         """Replace an entry, and leave the files as they are."""
         # Paths need not be valid Unicode, which bytes and the standard library's JSON can bear.
         row = os.fsencode(name), json.dumps(msgspec.to_builtins(entry))
@@ -118,7 +118,7 @@ class Ledger:
             self.entries[name] = entry
         return entry
 
-    def install(self, name: str, entry: Entry, files: Sequence[File] = (), keep: bool = False) -> Entry:
+    def install(self, name: str, entry: LedgerEntry, files: Sequence[File] = (), keep: bool = False) -> LedgerEntry:
         """Replace an entry and its files, or `keep` those that are not given. Raises Blocked if one is not ours."""
         try:
             return self._install(name, entry, files, keep)
@@ -128,11 +128,11 @@ class Ledger:
 
     def forget(self, name: str) -> None:
         """Remove an entry, and those of its files that nobody has changed."""
-        self.install(name, Entry())
+        self.install(name, LedgerEntry())
         self.database.execute("DELETE FROM facts WHERE key = ?", [os.fsencode(name)])
         del self.entries[name]
 
-    def _install(self, name: str, entry: Entry, files: Sequence[File], keep: bool) -> Entry:
+    def _install(self, name: str, entry: LedgerEntry, files: Sequence[File], keep: bool) -> LedgerEntry:
         old = self.index if name == INDEX else self.entries.get(name, replace(entry, walks=()))
         ours, signatures, moves = self._ours(old), dict(old.files) if keep else {}, []
         for file, data in files:
@@ -158,7 +158,7 @@ class Ledger:
             self._remove(file)
         return self.record(name, replace(entry, files=signatures, former=old.former if keep else {}))
 
-    def _ours(self, entry: Entry) -> dict[str, Signature]:
+    def _ours(self, entry: LedgerEntry) -> dict[str, Signature]:
         """The entry's files that are as we left them, or were emptied by a power cut."""
         empty = Signature(0, 0, -1)
         return {

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from gaitpipe.batch.ledger import Entry
+from gaitpipe.batch.ledger import LedgerEntry
 from gaitpipe.datasets.layouts import PEOPLE, Label, Layout, recognise_layout
 from gaitpipe.errors import InputError
 
@@ -23,7 +23,7 @@ def layout_of(paths: Iterable[str]) -> Layout | None:
         return None
 
 
-def manifest_rows(entries: list[Entry]) -> Iterator[dict[str, Any]]:
+def manifest_rows(entries: list[LedgerEntry]) -> Iterator[dict[str, Any]]:
     layout = layout_of(entry.place.plain_stem for entry in entries if entry.place)
     for entry in entries:
         shared = {"source": entry.key, "root": entry.root, "warnings": "; ".join(entry.warnings)}
@@ -37,7 +37,7 @@ def manifest_rows(entries: list[Entry]) -> Iterator[dict[str, Any]]:
             yield shared | {"status": "error" if entry.failed else "no_walk", "reason": entry.reason}
 
 
-def _label(entry: Entry, layout: Layout | None) -> Label:
+def _label(entry: LedgerEntry, layout: Layout | None) -> Label:
     if not (place := entry.place):
         return Label("")
     own = Label(place.person, place.sequence, place.view)

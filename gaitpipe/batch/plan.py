@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gaitpipe.batch.ledger import Entry, Ledger
+from gaitpipe.batch.ledger import Ledger, LedgerEntry
 from gaitpipe.batch.places import Claims, choose_root, is_below, place_of
 from gaitpipe.config import Settings
 from gaitpipe.datasets.converted import STATE_FOLDER, StoredInput
@@ -24,7 +24,7 @@ class Job(Struct):
     """One input of a run, its `name` in the ledger, and its `entry` before any result. An Unreadable has no place."""
 
     item: Input | Unreadable
-    entry: Entry
+    entry: LedgerEntry
     name: str = ""
 
 
@@ -35,7 +35,7 @@ def gather(inputs: Sequence[str | Input], output: Path, settings: Settings) -> l
     found: dict[object, Job] = {}
     for given in inputs:
         if isinstance(given, Input):
-            found[id(given)] = Job(given, Entry(Path(given.source).name or "arrays"))
+            found[id(given)] = Job(given, LedgerEntry(Path(given.source).name or "arrays"))
             continue
         is_folder = Path(given).is_dir()
         if is_folder and real(given) + os.sep == home:
@@ -45,16 +45,18 @@ def gather(inputs: Sequence[str | Input], output: Path, settings: Settings) -> l
             path = absolute(item.stem if isinstance(item, StoredInput) else item.source)
             parent, _, name = path.rpartition(os.sep)
             if not (outside and f"{real(parent or os.sep)}{os.sep}{name}{os.sep}".startswith(home)):
-                found.setdefault(path, Job(item, Entry(path)))
+                found.setdefault(path, Job(item, LedgerEntry(path)))
             elif isinstance(item, Input) and item.kind != "gei" and not used:
                 raise OutputError(f"the output folder holds the input {item.source}; choose a folder of its own")
         if is_folder and not found:
             nothing = Unreadable(given, "the folder holds no input but the output folder")
-            found[absolute(given)] = Job(nothing, Entry(absolute(given)))
+            found[absolute(given)] = Job(nothing, LedgerEntry(absolute(given)))
     return list(found.values())
 
 
-def settle_roots(inputs: Sequence[str | Input], jobs: list[Job], output: Path, earlier: Sequence[Entry] = ()) -> None:
+def settle_roots(
+    inputs: Sequence[str | Input], jobs: list[Job], output: Path, earlier: Sequence[LedgerEntry] = ()
+) -> None:
     """Give each job the folder below which its path is mirrored.
 
     An earlier root that had folders in it holds for all that lies in it. Other inputs get a root of their own.
@@ -82,7 +84,7 @@ def recognise_inputs(jobs: list[Job], ledger: Ledger) -> None:
     """
     contents = list(_contents(jobs, ledger.entries.values()))
     in_run, unclaimed = {job.entry.path for job in jobs}, dict(ledger.entries)
-    clues: list[tuple[Callable[[Entry], object], Callable[[Entry], object]]] = [
+    clues: list[tuple[Callable[[LedgerEntry], object], Callable[[LedgerEntry], object]]] = [
         (lambda old: old.path, lambda new: new.path),
         (lambda old: old.key, lambda new: new.key),
         (lambda old: old.path in in_run or not is_there(old), lambda new: True),
@@ -100,7 +102,7 @@ def recognise_inputs(jobs: list[Job], ledger: Ledger) -> None:
         job.name = job.name or os.urandom(8).hex()
 
 
-def _contents(jobs: list[Job], earlier: Collection[Entry]) -> Iterator[tuple[str, ...]]:
+def _contents(jobs: list[Job], earlier: Collection[LedgerEntry]) -> Iterator[tuple[str, ...]]:
     """Set each job's stamp and identity, and yield what its entry's may be. An untouched input is not read."""
     known = {(entry.path, entry.stamp): entry.identity for entry in earlier if entry.root}
     has_format1 = any(entry.identity and not entry.stamp for entry in earlier)
@@ -117,7 +119,7 @@ def _contents(jobs: list[Job], earlier: Collection[Entry]) -> Iterator[tuple[str
         yield identities
 
 
-def is_there(entry: Entry) -> bool:
+def is_there(entry: LedgerEntry) -> bool:
     """Whether anything is at the input's path. Arrays, which never had one, are not missed."""
     return not entry.root or os.path.lexists(entry.path) or os.path.lexists(entry.path + RECORD_SUFFIX)
 
@@ -132,7 +134,7 @@ def assign_places(jobs: list[Job], ledger: Ledger, layout: Layout, given: bool) 
         except InputError as error:
             job.item = Unreadable(job.item.source, str(error))
             continue
-        earlier = ledger.entries.get(job.name, Entry()).place
+        earlier = ledger.entries.get(job.name, LedgerEntry()).place
         if earlier and earlier.person and not place.person:  # a copy from a heap does not undo whose it is
             job.entry = replace(job.entry, place=earlier)
         else:
