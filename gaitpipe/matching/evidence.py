@@ -10,8 +10,8 @@ from gaitpipe.matching.templates import Rows, Templates, spread_evenly, unit
 from gaitpipe.models.calibration import Comparison, DistanceCalibration, SimilarityCalibration, fisher_z
 from gaitpipe.models.features import Vectors
 
-MAX_COHORT = 48  # people who show how strangers score
-MAX_TEMPLATE_WALKS = 64  # of one person, in their mean
+MAX_COHORT = 32  # people who show how strangers score
+MAX_TEMPLATE_WALKS = 48  # of one person, in their mean
 MAX_SCATTER_PEOPLE = 200
 WITHIN_WEIGHT = 40.0  # of the gallery's scatter within people, against the identity matrix
 PRIOR_WALKS = 20  # a scatter from this many differences is given half of its weight
@@ -68,9 +68,9 @@ class SimilarityEvidence:
         self._cohort = spread_evenly(len(self._counts), MAX_COHORT)
 
     def weigh(self, probes: Templates, people: Rows, by_person: Vectors, nearest_rows: Rows) -> Weighed:
-        columns = np.concatenate([people, np.setdiff1d(self._cohort, people)])
+        columns = np.array([*dict.fromkeys([*people.tolist(), *self._cohort.tolist()])])
         comparison = self.compare(probes, columns, dict(enumerate(nearest_rows.tolist())))
-        ratios = self._calibration.log_ratios(comparison, np.isin(columns, self._cohort))
+        ratios = self._calibration.log_ratios(comparison, (columns[:, None] == self._cohort).any(axis=1))
         # Passes that look alike repeat each other's errors, and add up only as far as they differ.
         independent = 1 / max(float(np.square(probes.vectors.mean(axis=0)).sum()), 1 / len(ratios))
         gain = independent**self._calibration.pooling_power

@@ -19,6 +19,7 @@ from gaitpipe.records import Match, Walk
 
 MAX_WALKS = 20_000  # each is compared with every other
 MERGE_CAUTION = 1.0  # in log odds, beyond what a name takes: one wrong merge spoils two whole groups
+PLAIN_SURPLUS = 2.0  # in log odds, from which a merge is no close call
 LINKS_PER_GROUP = 3
 MIN_LINK_PROBABILITY = 0.05
 BLOCK_ROWS = 128
@@ -107,16 +108,17 @@ class Grouper:
         return pairs[(pairs >= 0).all(axis=1)]
 
     def _merged(self, groups: Sequence[Members]) -> list[list[int]]:
-        """One round of merging, the surest first."""
+        """One round of merging, the surest first. A group that has grown is weighed again before a close call."""
         parts = [{place} for place in range(len(groups))]  # the set that each group is in, shared by its members
         rivals: defaultdict[int, set[int]] = defaultdict(set)
         for a, b in self._clashing(groups).tolist():
             rivals[a].add(b)
         for a, b, log_odds in self._likest(groups, 1):
-            if log_odds < min_log_odds(self._settings.false_match_rate) + MERGE_CAUTION:
+            if (surplus := log_odds - min_log_odds(self._settings.false_match_rate) - MERGE_CAUTION) < 0:
                 break
             smaller, larger = sorted((parts[a], parts[b]), key=len)
-            if smaller is not larger and all(rivals[place].isdisjoint(larger) for place in smaller):
+            is_current = len(larger) == 1 or (len(smaller) == 1 and surplus > PLAIN_SURPLUS)
+            if is_current and smaller is not larger and all(rivals[place].isdisjoint(larger) for place in smaller):
                 larger |= smaller
                 for place in smaller:
                     parts[place] = larger
