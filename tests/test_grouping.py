@@ -25,11 +25,11 @@ def timed(person, number, track, start, end):
     return replace(walk_of(person, number), track=track, start=start, end=end)
 
 
-@pytest.mark.parametrize(("people", "walks"), [(0, 0), (1, 1), (2, 6), (20, 1), (12, 4)])
+@pytest.mark.parametrize(("people", "walks"), [(0, 0), (1, 1), (1, 12), (2, 6), (20, 1), (12, 4)])
 def test_people_are_never_mixed_and_seldom_split(people, walks):
     truth = [person for _ in range(walks) for person in range(people)]
     groups = grouper([walk_of(person, row // people) for row, person in enumerate(truth)]).groups()
-    assert len(set(zip(groups, truth, strict=True))) == len(set(groups)) <= 1.25 * people
+    assert len(set(zip(groups, truth, strict=True))) == len(set(groups)) <= people + max(1, people // 4)
     assert list(dict.fromkeys(groups)) == list(range(1, len(set(groups)) + 1))
 
 

@@ -13,7 +13,7 @@ from gaitpipe.models.features import Vectors
 MAX_COHORT = 32  # people who show how strangers score
 MAX_TEMPLATE_WALKS = 48  # of one person, in their mean
 MAX_SCATTER_PEOPLE = 200
-WITHIN_WEIGHT = 40.0  # of the gallery's scatter within people, against the identity matrix
+SCATTER_WEIGHT = 30.0  # of a scatter that is learnt on the spot, against the identity matrix
 PRIOR_WALKS = 20  # a scatter from this many differences is given half of its weight
 
 
@@ -116,6 +116,9 @@ class SimilarityEvidence:
         sample = spread_evenly(len(self._counts), MAX_SCATTER_PEOPLE)
         people = [self._enrolled.vectors[self._rows_of(person)] for person in sample.tolist()]
         residuals = np.concatenate([walks - walks.mean(axis=0) for walks in people])
-        within = residuals.T @ residuals / (len(residuals) - len(people) + PRIOR_WALKS)
-        covariance = np.eye(len(within)) + WITHIN_WEIGHT * within
-        return np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32)
+        return whitening(residuals.T @ residuals / (len(residuals) - len(people) + PRIOR_WALKS))
+
+
+def whitening(scatter: Vectors) -> Vectors:
+    """(d, d): a map that shrinks the directions in which a covariance of unit vectors is large."""
+    return np.linalg.cholesky(np.linalg.inv(np.eye(len(scatter)) + SCATTER_WEIGHT * scatter)).astype(np.float32)

@@ -3,23 +3,28 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
+from scipy.special import expit
 
 from gaitpipe.config import MatchingSettings
 from gaitpipe.errors import InputError
 from gaitpipe.matching.evidence import MAX_COHORT
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.matching.naming import Claim, in_view, overlapping_pairs, without_name
+from gaitpipe.matching.piles import MAX_RATIO, PileEvidence
 from gaitpipe.matching.templates import Rows, Templates, spread_evenly
-from gaitpipe.models.calibration import SimilarityCalibration, min_log_odds
+from gaitpipe.models.calibration import min_log_odds
+from gaitpipe.models.features import Vectors
 from gaitpipe.models.model import Model
 from gaitpipe.records import Match, Walk
 
-MAX_WALKS = 20_000  # each is compared with every other
-MERGE_CAUTION = 1.0  # in log odds, beyond what a name takes: one wrong merge spoils two whole groups
-PLAIN_SURPLUS = 2.0  # in log odds, from which a merge is no close call
+MAX_WALKS = 15_000  # each is compared with every other
+MERGE_ALLOWANCE = 1.3  # in log odds, against what a name takes: a mean of many pairs' LLRs understates their evidence
 LINKS_PER_GROUP = 3
 MIN_LINK_PROBABILITY = 0.05
 BLOCK_ROWS = 128
@@ -59,18 +64,37 @@ class Grouper:
     def groups(self) -> list[int]:
         """Each walk's group, numbered from 1 in order of first appearance.
 
-        Tracks are the first groups. In each round, every group joins its likest other one if the evidence would be
-        enough for a name, until none does. A group is its mean embedding, which gets surer as it grows.
+        Tracks are joined by average linkage on their LLRs. The tree is cut after the last merge whose odds, among
+        as many people as there are then groups, are enough.
         """
-        groups = self._tracks
-        while len(merged := self._merged(groups)) < len(groups):
-            groups = merged
-        return (self._labels(sorted(groups, key=min)) + 1).tolist()
+        if (count := len(self._tracks)) < 2:
+            return [1] * len(self._walks)
+        tree = linkage(self._dissimilarities(), "average")
+        log_odds = MAX_RATIO - tree[:, 2] - np.log(np.arange(count - 1, 0, -1))
+        passing = tree[log_odds >= min_log_odds(self._settings.false_match_rate) - MERGE_ALLOWANCE, 2]
+        labels = fcluster(tree, passing.max(initial=-1), "distance")[self._labels(self._tracks)]
+        numbers: dict[int, int] = {}
+        return [numbers.setdefault(label, len(numbers) + 1) for label in labels.tolist()]
 
     def links(self, groups: Sequence[Members]) -> list[tuple[int, int, float]]:
         """Pairs of `groups` that may be one person, by their places, with the probability of that, likeliest first."""
-        links = ((a, b, 0.5 + math.tanh(odds / 2) / 2) for a, b, odds in self._likest(groups, LINKS_PER_GROUP))
-        return [link for link in links if link[2] >= MIN_LINK_PROBABILITY]
+        if len(groups) < 2:
+            return []
+        labels, tracks = self._labels(groups), self._labels(self._tracks)
+        labels, tracks = labels[labels >= 0], tracks[labels >= 0]
+        shares = 1 / np.bincount(labels)[labels].astype(np.float32)
+        mean = csr_array((shares, (labels, tracks)), (len(groups), len(self._tracks)))
+        ratios = mean @ (mean @ self._all_ratios).T
+        np.fill_diagonal(ratios, -np.inf)
+        ratios[tuple(self._clashing(groups).T)] = -np.inf
+        links, places = {}, np.arange(len(groups))
+        for _ in range(LINKS_PER_GROUP):
+            best = ratios.argmax(axis=1)
+            for a, b, chance in zip(places, best, expit(ratios[places, best] - math.log(len(groups) - 1)), strict=True):
+                if chance >= MIN_LINK_PROBABILITY:
+                    links[int(min(a, b)), int(max(a, b))] = float(chance)
+            ratios[places, best] = -np.inf
+        return sorted(((a, b, chance) for (a, b), chance in links.items()), key=lambda link: -link[2])
 
     def clash(self, first: Members, second: Members) -> bool:
         """Whether some walker of the first was in view together with one of the second."""
@@ -107,59 +131,26 @@ class Grouper:
         pairs = self._labels(groups)[self._clashes]
         return pairs[(pairs >= 0).all(axis=1)]
 
-    def _merged(self, groups: Sequence[Members]) -> list[list[int]]:
-        """One round of merging, the surest first. A group that has grown is weighed again before a close call."""
-        parts = [{place} for place in range(len(groups))]  # the set that each group is in, shared by its members
-        rivals: defaultdict[int, set[int]] = defaultdict(set)
-        for a, b in self._clashing(groups).tolist():
-            rivals[a].add(b)
-        for a, b, log_odds in self._likest(groups, 1):
-            if (surplus := log_odds - min_log_odds(self._settings.false_match_rate) - MERGE_CAUTION) < 0:
-                break
-            smaller, larger = sorted((parts[a], parts[b]), key=len)
-            is_current = len(larger) == 1 or (len(smaller) == 1 and surplus > PLAIN_SURPLUS)
-            if is_current and smaller is not larger and all(rivals[place].isdisjoint(larger) for place in smaller):
-                larger |= smaller
-                for place in smaller:
-                    parts[place] = larger
-        distinct = {id(part): part for part in parts}.values()
-        return [[row for place in sorted(part) for row in groups[place]] for part in distinct]
+    @cached_property
+    def _evidence(self) -> PileEvidence:
+        return PileEvidence(self._templates.means(self._tracks))
 
-    def _likest(self, groups: Sequence[Members], count: int) -> list[tuple[int, int, float]]:
-        """Each group paired with its `count` likest others, and the log odds that they are one, highest first."""
-        if (count := min(count, len(groups) - 1)) < 1:
-            return []
-        means, clashing, found = self._templates.means(groups), self._clashing(groups), set()
-        for block in _blocks(len(groups)):
-            ratios = means.take(block).log_ratios(means)
-            ratios[block - block[0], block] = -np.inf
-            within = clashing[(clashing[:, 0] >= block[0]) & (clashing[:, 0] <= block[-1])]
-            ratios[within[:, 0] - block[0], within[:, 1]] = -np.inf
-            for _ in range(count):
-                best = ratios.argmax(axis=1)
-                possible = np.isfinite(ratios[block - block[0], best])
-                found.update(map(tuple, np.sort([block[possible], best[possible]], axis=0).T.tolist()))
-                ratios[block - block[0], best] = -np.inf
-        first, second = np.array(sorted(found), np.intp).reshape(-1, 2).T
-        log_odds = (_among(means, first, second) + _among(means, second, first)) / 2 - math.log(len(groups) - 1)
-        return sorted(zip(first.tolist(), second.tolist(), log_odds.tolist(), strict=True), key=lambda link: -link[2])
+    @cached_property
+    def _all_ratios(self) -> Vectors:
+        return np.concatenate([self._evidence.log_ratios(rows, slice(None)) for rows in _blocks(len(self._tracks))])
+
+    def _dissimilarities(self) -> NDArray[np.float64]:
+        """Of each two tracks, in SciPy's condensed form. Those in view together are too far apart ever to be joined."""
+        count, filled = len(self._tracks), 0
+        condensed = np.empty(count * (count - 1) // 2)
+        for rows in _blocks(count):
+            for place, ratios in enumerate(self._evidence.log_ratios(rows, slice(rows.start, None)), 1):
+                condensed[filled : filled + len(ratios) - place] = MAX_RATIO - ratios[place:]
+                filled += len(ratios) - place
+        first, second = np.sort(self._clashing(self._tracks), axis=1).T
+        condensed[first * (2 * count - first - 3) // 2 + second - 1] = 1e15
+        return condensed
 
 
-def _among(groups: Templates, first: Rows, second: Rows) -> NDArray:
-    """The LLR of each pair, given how the first of it scores against the groups that are not plainly the same."""
-    calibration, sample = groups.model.calibration, spread_evenly(len(groups.facts), MAX_COHORT)
-    ratios = np.empty(len(first))
-    for block in _blocks(len(first)):
-        probes, others = groups.take(first[block]), groups.take(np.concatenate([second[block], sample]))
-        paired = probes.log_ratios(others)
-        if isinstance(calibration, SimilarityCalibration):
-            cohort = paired < math.log(len(sample))
-            cohort[:, : len(block)] = False
-            cohort[:, len(block) :] &= sample != second[block, None]
-            paired = calibration.log_ratios(probes.comparison(others, calibration), cohort)
-        ratios[block] = paired.diagonal()
-    return ratios
-
-
-def _blocks(count: int) -> Iterator[Rows]:
-    return (np.arange(start, min(start + BLOCK_ROWS, count)) for start in range(0, count, BLOCK_ROWS))
+def _blocks(count: int) -> Iterator[slice]:
+    return (slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS))

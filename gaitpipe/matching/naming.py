@@ -36,7 +36,7 @@ class Claim(NamedTuple):
 
     @classmethod
     def of(cls, answer: Match) -> Claim | None:
-        if (person := answer.person or (answer.likely and answer.likely.person)) is None:
+        if (person := answer.likely.person if answer.likely else answer.person) is None:
             return None
         probability = next((one.probability for one in answer.candidates if one.person == person), 0.0)
         rank = (answer.person is None, -probability, answer.distance or 0.0, answer.walk.track or 0)

@@ -40,7 +40,7 @@ class Templates(NamedTuple):
         known = np.add.reduceat(np.isfinite(self.facts[rows]), starts, dtype=np.float32)
         facts = np.add.reduceat(np.nan_to_num(self.facts[rows]), starts) / np.where(known, known, np.nan)
         facts[:, 0] *= sizes
-        return type(self)(self.model, embeddings, facts)
+        return type(self)(self.model, embeddings.astype(np.float32), facts.astype(np.float32))
 
     @property
     def vectors(self) -> Vectors:
@@ -63,7 +63,9 @@ class Templates(NamedTuple):
 
     def sameness(self, others: Self, calibration: SimilarityCalibration) -> Vectors:
         """(p, n): 1 for two walks in the same view, direction and outfit, and less the more has changed."""
-        first, second = (one.conditions / np.array(calibration.half_changes, np.float32) for one in (self, others))
+        first, second = (
+            np.divide(one.conditions, calibration.half_changes, dtype=np.float32) for one in (self, others)
+        )
         return 1 / (1 + np.maximum(squared_distances(first, second), 0))
 
     def stride_changes(self, others: Self) -> Vectors:

@@ -58,8 +58,7 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
     slope: Positive
     even_score: Bounded  # at a sameness of 0
     even_score_rise: Bounded  # from there to a sameness of 1
-    stranger_score: Positive  # the usual one at a sameness of 1
-    stranger_spread: Positive  # the usual deviation from that
+    stranger_score: Positive  # the usual one at a sameness of 1, and also the usual deviation from it
     cohort_mean_weight: Bounded
     cohort_spread_weight: Bounded
     stride_weight: Bounded
@@ -77,18 +76,19 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
         score = self.score_scale * comparison.score + self.score_shift
         margin = score - self.even_score - self.even_score_rise * comparison.sameness
         if cohort is not None:
-            margin -= self._cohort_level(score, comparison.sameness, cohort)
+            margin -= self.cohort_levels(comparison, cohort)
         stride = np.minimum(comparison.stride_change, MAX_STRIDE_CHANGE) - MAX_STRIDE_CHANGE / 2
         return self.slopes(comparison) / self.score_scale * margin - self.stride_weight * np.nan_to_num(stride)
 
-    def _cohort_level(self, score: NDArray, sameness: NDArray, cohort: NDArray[np.bool_]) -> NDArray:
+    def cohort_levels(self, comparison: Comparison, cohort: NDArray[np.bool_]) -> NDArray:
         """How much higher than usual the best strangers score, judged for each column by all the others."""
+        score, sameness = self.score_scale * comparison.score + self.score_shift, comparison.sameness
         excess = (np.minimum(score, MAX_COHORT_SCORE) - self.stranger_score * (1 + 2 * sameness) / 3) * cohort
         count = cohort.sum(axis=-1, keepdims=True) - cohort
         total, squares = (values.sum(axis=1, keepdims=True) - values for values in (excess, excess**2))
         scatter = np.maximum(squares - total**2 / np.maximum(count, 1), 0)
-        variance = (scatter + PRIOR_PEOPLE * self.stranger_spread**2) / (np.maximum(count - 1, 0) + PRIOR_PEOPLE)
-        mean, spread = total / (count + 1), np.sqrt(variance) - self.stranger_spread
+        variance = (scatter + PRIOR_PEOPLE * self.stranger_score**2) / (np.maximum(count - 1, 0) + PRIOR_PEOPLE)
+        mean, spread = total / (count + 1), np.sqrt(variance) - self.stranger_score
         return self.cohort_mean_weight * mean + self.cohort_spread_weight * spread
 
     def rescaled(self, cosines: NDArray, reference: NDArray) -> Self:
@@ -151,8 +151,7 @@ BUILTIN = SimilarityCalibration(
     slope=20.0,
     even_score=0.13,
     even_score_rise=0.63,
-    stranger_score=0.3,
-    stranger_spread=0.21,
+    stranger_score=0.25,
     cohort_mean_weight=0.66,
     cohort_spread_weight=1.15,
     stride_weight=5.0,
