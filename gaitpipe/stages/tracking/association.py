@@ -1,25 +1,28 @@
 """Follow each body from frame to frame, and notice when it is hidden or merged with another."""
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import count
+from itertools import count, permutations
 
 import cv2
 from msgspec.structs import replace
 
 from gaitpipe.flaws import Flaw
 from gaitpipe.records import LOST_SECONDS, Frame, Silhouette
-from gaitpipe.stages.bodies import joined
+from gaitpipe.stages.bodies import has_head, joined
 from gaitpipe.stages.silhouettes import flaw_of
 from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS
 from gaitpipe.stages.tracking.trajectory import Track, centre
 
 MAX_WALKERS = 64
 COVERED_SECONDS = 2.0  # behind another walker for this long, a track ends
+PAIR_HEIGHT_SHARE = 0.6  # each of two who part is at least so high beside their common silhouette,
+PAIR_AREA_SHARE = 0.8  # and at most so large
 
 
 def track(frames: Iterable[Frame], *, numbers: Iterator[int] | None = None) -> Generator[Frame, None, None]:
     """Set each silhouette's `track` and list the open `tracks`.
 
+    Where it is in doubt who is who, after a meeting or at the side of the picture, a new track begins.
     A track's masks are repaired as by `repair_masks`, since the repaired box says better where the walker is.
     Silhouettes that their segmenter has numbered pass as they are. New tracks take the next of `numbers`.
     """
@@ -44,20 +47,38 @@ def _follow(tracks: list[Track], frame: Frame, numbers: Iterator[int]) -> Iterat
     if len(frame.silhouettes) > 1:
         frame = replace(frame, silhouettes=_rejoined(tracks, frame))
     owners, covered = _assign(tracks, frame)
+    for index in _parted(owners, frame) if len(owners) < len(frame.silhouettes) else ():
+        tracks.remove(owners.pop(index))
     for index, body in enumerate(frame.silhouettes):
         owner = owners.get(index)
-        if owner is None:
-            if len(tracks) >= MAX_WALKERS:
-                yield replace(body, flaw=Flaw.CROWD)
-                continue
-            tracks.append(owner := Track(next(numbers), body, frame))
-            yield replace(body, track=owner.number)
-        elif index in covered:
-            for known in (owner, *covered[index]):
-                known.accounted_for = frame.seconds  # each coasts on, so that they part as they met
+        if owner and index in covered:
+            for known, other in permutations([owner, *covered[index]], 2):
+                known.meet(other, frame.seconds)
             yield replace(body, track=owner.number, flaw=Flaw.MERGED)
+        elif owner and (followed := owner.see(body, frame)):
+            yield followed
+        elif owner or len(tracks) < MAX_WALKERS:
+            tracks[:] = [*(known for known in tracks if known is not owner), Track(next(numbers), body, frame)]
+            yield replace(body, track=tracks[-1].number)
         else:
-            yield owner.see(body, frame)
+            yield replace(body, flaw=Flaw.CROWD)
+
+
+def _parted(owners: dict[int, Track], frame: Frame) -> list[int]:
+    """The bodies whose track has turned out to be two people who came into view as one. It is neither's."""
+    bodies, parted = frame.silhouettes, []
+    newcomers = [body for index, body in enumerate(bodies) if index not in owners and body.flaw is None]
+    for index, known in owners.items():
+        x, y = known.expected(frame.seconds)
+        for body in newcomers:
+            body_x, body_y = centre(body, frame)
+            if abs(body_x - x) < known.width / 2 and abs(body_y - y) < known.height / 2 and has_head(body.mask):
+                smaller, larger = sorted(cv2.countNonZero(one.mask) for one in (body, bodies[index]))
+                is_tall = min(len(body.mask), len(bodies[index].mask)) > PAIR_HEIGHT_SHARE * known.height
+                if is_tall and 2 * smaller > larger and larger < PAIR_AREA_SHARE * cv2.countNonZero(known.mask):
+                    parted.append(index)
+                    break
+    return parted
 
 
 def _rejoined(tracks: list[Track], frame: Frame) -> tuple[Silhouette, ...]:

@@ -1,42 +1,97 @@
-"""Where one walker is, and where they will be next."""
+"""Where one walker is, where they will be next, and whether it is still they."""
 
+import math
 from collections import deque
 
 from msgspec.structs import replace
 
+from gaitpipe.flaws import Flaw
 from gaitpipe.records import Frame, Silhouette
-from gaitpipe.stages.tracking.repair import MaskRepair
+from gaitpipe.stages.appearance import Colours, blended, colours_of
+from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS, MaskRepair
 
 PATH_SECONDS = 0.6  # over which the velocity is measured
+COLOUR_SECONDS = 0.3  # between looks at a walker's colours; a longer gap in their whole silhouettes is an interruption
+COLOUR_RATE = 0.4
+MAX_COLOUR_CHANGE = 18.0  # across an interruption, for someone who was alone or only crossed another's path,
+MAX_DOUBTFUL_COLOUR_CHANGE = 9.0  # and for someone who was at the side of the picture or stayed with another
+COLOUR_MARGIN = 2.5  # by which two people's colours must differ to say who is who
+CROSSING_SPEED = 0.6  # body heights a second, relative to each other, at which motion says it too
+LEAVING_SPEED = 0.25  # body heights a second; who reaches the side so fast and comes back may be the next person
+MAX_GROWTH = 1.5  # from one whole silhouette to the next
 
 
 class Track:
-    """One walker's place, velocity and size, in the scene's pixels."""
+    """One walker's place, velocity and size, in the scene's pixels, and their colours."""
 
     def __init__(self, number: int, body: Silhouette, frame: Frame) -> None:
         self.number = number
         self.sightings = 0
         self.repair = MaskRepair()
+        self.colours: Colours | None = None
         self._path: deque[tuple[float, float, float]] = deque()
+        self._whole = self._coloured = -math.inf
+        self._whole_height = 0
+        self._leaving: float | None = None  # the velocity across the picture at which they reached its side
+        self._met: dict[int, tuple[Colours | None, bool]] = {}  # by track, its colours and whether it was crossing
         self.see(body, frame)
 
-    def see(self, body: Silhouette, frame: Frame) -> Silhouette:
-        """Take this body as the walker's, and return it with its track, repaired or with a flaw if need be."""
+    def see(self, body: Silhouette, frame: Frame) -> Silhouette | None:
+        """The body with this track, repaired or with a flaw if need be. None says that it may be someone else's."""
         self.accounted_for = now = frame.seconds
         body = self.repair(body, frame)
+        if body.flaw is None and not self._recognises(body, frame):
+            return None
+        if body.flaw is Flaw.AT_SIDE and self.sightings >= PROVEN_SIGHTINGS and self._leaving is None:
+            self._leaving = self._velocity()[0]
         if not self.repair.occluded:  # else they coast on: the part that shows is not where they are
             left, top, right, bottom = body.xyxy
-            self.seen, self.width, self.height = now, right - left, bottom - top
+            self.seen, self.width, self.height, self.mask = now, right - left, bottom - top, body.mask
             self.sightings += body.flaw is None
             self._path.append((now, *centre(body, frame)))
             while len(self._path) > 2 and now - self._path[0][0] > PATH_SECONDS:
                 self._path.popleft()
         return replace(body, track=self.number)
 
+    def meet(self, other: "Track", now: float) -> None:
+        """The two are in one silhouette. Each coasts on, so that they part as they met."""
+        self.accounted_for = now
+        crossing = math.dist(self._velocity(), other._velocity()) > CROSSING_SPEED * self.height
+        self._met[other.number] = other.colours, crossing
+
     def expected(self, now: float) -> tuple[float, float]:
+        (last, x, y), (across, down) = self._path[-1], self._velocity()
+        return x + across * (now - last), y + down * (now - last)
+
+    def _velocity(self) -> tuple[float, float]:
         (first, x0, y0), (last, x, y) = self._path[0], self._path[-1]
-        ahead = (now - last) / max(last - first, 0.2)
-        return x + (x - x0) * ahead, y + (y - y0) * ahead
+        seconds = max(last - first, 0.2)
+        return (x - x0) / seconds, (y - y0) / seconds
+
+    def _recognises(self, body: Silhouette, frame: Frame) -> bool:
+        """Whether a whole body is surely this walker's. Colours count only after an interruption."""
+        now, proven, leaving = frame.seconds, self.sightings >= PROVEN_SIGHTINGS, self._leaving or 0
+        if proven and not 1 / MAX_GROWTH < len(body.mask) / self._whole_height < MAX_GROWTH:
+            return False
+        if abs(leaving) > LEAVING_SPEED * len(body.mask) and leaving * self._velocity()[0] < 0:
+            return False
+        interrupted = proven and (bool(self._met) or now - self._whole > COLOUR_SECONDS)
+        if interrupted or now - self._coloured >= COLOUR_SECONDS:
+            colours = colours_of(body, frame.picture)
+            if self.colours and interrupted and not self._suits(self.colours, colours):
+                return False
+            self.colours, self._coloured = blended(self.colours or colours, colours, COLOUR_RATE), now
+        self._whole, self._whole_height, self._leaving, self._met = now, len(body.mask), None, {}
+        return True
+
+    def _suits(self, usual: Colours, colours: Colours) -> bool:
+        change = math.dist(usual, colours)
+        doubtful = self._leaving is not None or not all(crossing for _, crossing in self._met.values())
+        return change < (MAX_DOUBTFUL_COLOUR_CHANGE if doubtful else MAX_COLOUR_CHANGE) and all(
+            change < math.dist(theirs, colours) + (COLOUR_MARGIN if crossing else -COLOUR_MARGIN)
+            for theirs, crossing in self._met.values()
+            if theirs
+        )
 
 
 def centre(body: Silhouette, frame: Frame) -> tuple[float, float]:

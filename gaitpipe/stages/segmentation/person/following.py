@@ -7,7 +7,6 @@ the person's place, size and colours. In doubt it goes to nobody: a track may br
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
-from typing import NamedTuple
 
 import cv2
 from msgspec.structs import replace
@@ -15,9 +14,10 @@ from msgspec.structs import replace
 from gaitpipe.config import Settings
 from gaitpipe.flaws import Flaw
 from gaitpipe.records import Box, Frame, Patch
+from gaitpipe.stages.appearance import colours_of
 from gaitpipe.stages.segmentation.person.masks import body_mask, shared_area
 from gaitpipe.stages.segmentation.person.network import CROP_HEIGHTS, Crop, Network, Pose
-from gaitpipe.stages.segmentation.person.person import Person
+from gaitpipe.stages.segmentation.person.person import Person, Sighting
 from gaitpipe.stages.segmentation.person.seeding import Seeder
 
 MAX_PEOPLE = 12
@@ -28,12 +28,10 @@ UNPROVEN_SECONDS = 0.3  # or for this long if they were hardly seen
 FORGOTTEN_SECONDS = 10.0  # someone who stands still for this long is let go, unless everyone is sought
 SAME_BODY_SHARE = 0.6  # of the smaller of two masks: if they share more, they are of one body
 TOUCHING_SHARE = 0.03  # the same for two bodies that overlap
+MISSED_SECONDS = 0.45  # unseen for this long, a person may have changed places with anyone
+NEAR_HEIGHTS = 0.8  # within which the model may take one person for another
+RIVAL_SHARE = 0.8  # of any neighbour's misfit, which a sighting's owner must stay under
 BEHIND_HEIGHTS = 0.2, 0.6  # across and down, within which someone unseen is behind another
-
-
-class Sighting(NamedTuple):
-    pose: Pose
-    patch: Patch
 
 
 class Follower:
@@ -59,15 +57,15 @@ class Follower:
         for crop in self._seeds(frame, motion, search, ignored):
             if sighting := self._newcomer(frame, crop, seen, ignored):
                 self._seeder.refund()
-                seen[self._owner(sighting.pose, now, seen)] = sighting
+                seen[self._owner(sighting, now, seen)] = sighting
         merged = self._overlapping(seen, now)
-        for person, (pose, _) in seen.items():
-            person.see(pose, frame.picture, now, alone=person not in merged)
+        for person, sighting in seen.items():
+            person.see(sighting, frame.picture, now, alone=person not in merged)
         for person, other in permutations(seen, 2):
             person.met = {one.track for one in self.people if one is other or one.track in person.met}
         return [
             replace(patch, track=person.track, flaw=Flaw.MERGED if person in merged else patch.flaw)
-            for person, (_, patch) in seen.items()
+            for person, (_, patch, _) in seen.items()
         ]
 
     def _follow(self, frame: Frame, ignored: Sequence[Box]) -> dict[Person, Sighting]:
@@ -75,13 +73,15 @@ class Follower:
         for person in [person for person in self.people if now >= person.due or self._every_frame]:
             person.due = now + (now - person.seen) / 4  # the longer they are missed, the seldomer they are looked for
             pose = self._network.pose(frame.picture, person.expected(now))
-            if _is_someone(pose, frame, MIN_PRESENCE, ignored) and (misfit := person.misfit(pose, now)) < 1:
-                rivals = [other for other in self.people if other.track in person.met and other.is_proven]
-                if all(misfit < other.misfit(pose, now) for other in rivals):
-                    claims.append((not person.is_proven, misfit, person.track, person, pose))
+            if sighting := _sighting(pose, frame, MIN_PRESENCE, ignored):
+                rivals = [other for other in self.people if other.track in person.met and _are_near(person, other, now)]
+                crowded = bool(rivals) or now - person.seen > MISSED_SECONDS
+                misfit = person.misfit(sighting, now, crowded=crowded)
+                if misfit < 1 and all(misfit < RIVAL_SHARE * other.misfit(sighting, now) for other in rivals):
+                    claims.append((not person.is_proven, misfit, person.track, person, sighting))
         seen: dict[Person, Sighting] = {}
-        for *_, person, pose in sorted(claims):
-            if sighting := _distinct(pose, frame, seen):
+        for *_, person, sighting in sorted(claims):
+            if _is_distinct(sighting, seen):
                 seen[person] = sighting
         return seen
 
@@ -109,17 +109,16 @@ class Follower:
         for min_presence in (MIN_PRESENCE, MIN_NEWCOMER_PRESENCE):
             pose = self._network.pose(frame.picture, crop)
             crop = pose.fitted
-            if not _is_someone(pose, frame, min_presence, ignored) or any(_lies_on(crop, one) for one in resting):
-                return None
-            if not (sighting := _distinct(pose, frame, seen)):
+            sighting = _sighting(pose, frame, min_presence, ignored)
+            if not sighting or not _is_distinct(sighting, seen) or any(_lies_on(crop, one) for one in resting):
                 return None
         return sighting if crop.side >= CROP_HEIGHTS * self._min_height else None
 
-    def _owner(self, pose: Pose, now: float, seen: dict[Person, Sighting]) -> Person:
-        """The one missing person whom the pose suits, or else a new one."""
-        suited = [person for person in self.people if person not in seen and person.misfit(pose, now) < 1]
+    def _owner(self, sighting: Sighting, now: float, seen: dict[Person, Sighting]) -> Person:
+        """The one missing person whom the sighting suits, or else a new one."""
+        suited = [person for person in self.people if person not in seen and person.misfit(sighting, now) < 1]
         if len(suited) != 1:
-            suited = [Person(next(self._numbers), pose, now)]
+            suited = [Person(next(self._numbers), sighting.pose, now)]
             self.people += suited
         return suited[0]
 
@@ -140,24 +139,31 @@ class Follower:
 
 
 def _is_still_there(person: Person, frame: Frame, search: bool) -> bool:
+    if person.came_back:
+        return False
     now = frame.seconds
     in_picture = now - person.seen < UNPROVEN_SECONDS or 0 <= person.expected(now).x < frame.picture.luma.shape[1]
     patience = HIDDEN_SECONDS if person.is_proven or person.rests else UNPROVEN_SECONDS
     return in_picture and now - person.seen <= patience and (search or now - person.moved < FORGOTTEN_SECONDS)
 
 
-def _is_someone(pose: Pose, frame: Frame, min_presence: float, ignored: Sequence[Box]) -> bool:
+def _sighting(pose: Pose, frame: Frame, min_presence: float, ignored: Sequence[Box]) -> Sighting | None:
+    """The pose with its mask and colours, if it is of someone whose hips are in the picture."""
     x, _, side = pose.fitted
-    is_ignored = any(math.dist(pose.fitted, Crop.around(box)) < 0.2 * side for box in ignored)
-    return pose.presence >= min_presence and 0 <= x < frame.picture.luma.shape[1] and side > 8 and not is_ignored
-
-
-def _distinct(pose: Pose, frame: Frame, seen: dict[Person, Sighting]) -> Sighting | None:
-    """The pose with its mask, unless that is empty or on someone who is seen already."""
-    patch = body_mask(pose, frame)
-    if patch is None or any(_shared_share(patch, other.patch) > SAME_BODY_SHARE for other in seen.values()):
+    if pose.presence < min_presence or not 0 <= x < frame.picture.luma.shape[1] or side < 8:
         return None
-    return Sighting(pose, patch)
+    if any(math.dist(pose.fitted, Crop.around(box)) < 0.2 * side for box in ignored):
+        return None
+    patch = body_mask(pose, frame)
+    return patch and Sighting(pose, patch, colours_of(patch, frame.picture))
+
+
+def _is_distinct(sighting: Sighting, seen: dict[Person, Sighting]) -> bool:
+    return all(_shared_share(sighting.patch, other.patch) <= SAME_BODY_SHARE for other in seen.values())
+
+
+def _are_near(a: Person, b: Person, now: float) -> bool:
+    return math.dist(a.expected(now)[:2], b.expected(now)[:2]) < NEAR_HEIGHTS * max(a.height, b.height)
 
 
 def _lies_on(crop: Crop, person: Crop) -> bool:

@@ -2,17 +2,17 @@
 
 import math
 from collections import deque
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from gaitpipe.records import Picture
+from gaitpipe.records import Patch, Picture
+from gaitpipe.stages.appearance import Colours, blended
 from gaitpipe.stages.segmentation.person.network import (
     ANKLES,
     CROP_HEIGHTS,
     KNEES,
     Crop,
-    Floats,
     Pose,
 )
 
@@ -21,12 +21,20 @@ PROVEN_LOOKS = 4  # with fewer, the velocity is unknown, and the person may be a
 STILL_SECONDS = 1.2  # with legs that keep within STILL_HEIGHTS for this long, a person is not walking
 STILL_HEIGHTS = 0.04
 RESTING_SECONDS = 0.3  # between looks at someone who is not walking, or whose legs are out of the picture
+LEAVING_SPEED = 0.25  # body heights a second
 
 MAX_SHIFT_HEIGHTS = 0.3  # from where a person was expected,
 DRIFT_HEIGHTS = 0.4  # and so much more for each second unseen
 MAX_GROWTH = 1.5  # from one look to the next
-MAX_COLOUR_CHANGE = 32.0  # levels, on average over the upper and the lower body
+MAX_COLOUR_CHANGE = 18.0  # for someone who is alone and was seen at the last look,
+MAX_DOUBTFUL_COLOUR_CHANGE = 10.0  # and for anyone else
 COLOUR_RATE = 0.15  # share of each look in a person's usual colours
+
+
+class Sighting(NamedTuple):
+    pose: Pose
+    patch: Patch
+    colours: Colours
 
 
 class Person:
@@ -34,10 +42,11 @@ class Person:
 
     def __init__(self, track: int, pose: Pose, now: float) -> None:
         self.track, self.looks, self.rests = track, 0, False
+        self._leaving = self.came_back = False  # who turns at the side of the picture may be the next person
         self.met: set[int] = set()
         self.side = pose.fitted.side
         self.seen = self.due = self.moved = now
-        self._colours: Floats | None = None
+        self._colours: Colours | None = None
         self._stance = pose.landmarks
         self._path = deque([(now, *pose.fitted[:2])])
 
@@ -54,33 +63,31 @@ class Person:
         ahead = (now - last) / max(last - first, 0.1)
         return Crop(x + (x - x0) * ahead, y + (y - y0) * ahead / 2, self.side)
 
-    def misfit(self, pose: Pose, now: float) -> float:
-        """How unlike this person the pose is in place, size and colour. From 1 up it is someone else."""
+    def misfit(self, sighting: Sighting, now: float, *, crowded: bool = True) -> float:
+        """How unlike this person the sighting is in place, size and colour. From 1 up it may be someone else."""
+        pose = sighting.pose
         reach = MAX_SHIFT_HEIGHTS * (1 if self.is_proven else 1.5) + DRIFT_HEIGHTS * (now - self.seen)
         shift = math.dist(pose.fitted[:2], self.expected(now)[:2]) / self.height / reach
         growth = math.log(pose.fitted.side / self.side, MAX_GROWTH)
-        colour = 0 if self._colours is None else float(np.abs(colours_of(pose) - self._colours).mean())
-        return math.hypot(shift, growth, colour / MAX_COLOUR_CHANGE)
+        colour = math.dist(self._colours or sighting.colours, sighting.colours)
+        return math.hypot(shift, growth, colour / (MAX_DOUBTFUL_COLOUR_CHANGE if crowded else MAX_COLOUR_CHANGE))
 
-    def see(self, pose: Pose, picture: Picture, now: float, *, alone: bool) -> None:
+    def see(self, sighting: Sighting, picture: Picture, now: float, *, alone: bool) -> None:
+        """Colours are learnt only from someone who is `alone` and whole, or they would drift into a neighbour's."""
+        pose = sighting.pose
         self.seen, self.looks = now, self.looks + 1
         self.side += (pose.fitted.side - self.side) / 2
         self._path.append((now, *pose.fitted[:2]))
         while len(self._path) > 2 and now - self._path[0][0] > PATH_SECONDS:
             self._path.popleft()
         rows, columns = picture.luma.shape
-        if self._colours is not None:
-            self._colours += alone * COLOUR_RATE * (colours_of(pose) - self._colours)
-        elif 0.2 * self.height < pose.fitted.x < columns - 0.2 * self.height:
-            self._colours = colours_of(pose)
+        whole = sighting.patch.xyxy[0] > 0 and sighting.patch.xyxy[2] < columns
+        speed = (self.expected(now + 1).x - pose.fitted.x) / self.height * (1 if 2 * pose.fitted.x > columns else -1)
+        self.came_back = self._leaving and speed < -LEAVING_SPEED
+        self._leaving = not whole and (self._leaving or speed > LEAVING_SPEED)
+        if whole and (alone or not self._colours):
+            self._colours = blended(self._colours or sighting.colours, sighting.colours, COLOUR_RATE)
         if np.abs(pose.landmarks - self._stance)[KNEES + ANKLES, :2].max() > STILL_HEIGHTS * self.height:
             self._stance, self.moved = pose.landmarks, now
         self.rests = bool(pose.landmarks[KNEES, 1].min() > rows) or now - self.moved > STILL_SECONDS
         self.due = now + RESTING_SECONDS * self.rests
-
-
-def colours_of(pose: Pose) -> Floats:
-    """(2, 3): the mean RGB of the body above the hips and below them. It only keeps tracks apart."""
-    body, rgb = (pose.logits[::2, ::2] > 1).view(np.uint8), np.ascontiguousarray(pose.rgb[::2, ::2])
-    hips = int(np.clip((pose.fitted.y - pose.crop.y) / pose.crop.side + 0.5, 0.1, 0.9) * len(body))
-    return np.array([cv2.mean(rgb[half], body[half])[:3] for half in (np.s_[:hips], np.s_[hips:])], np.float32)
