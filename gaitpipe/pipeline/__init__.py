@@ -63,7 +63,10 @@ def _process(
     try:
         stream = (stored_masks if masks else chosen_segmenter(settings))(frames, settings, live=live)
         if start > 0:
-            stream = (f if f.seconds >= start else replace(f, patches=(), hint=None, cut=False) for f in stream)
+            stream = (
+                f if f.seconds >= start else replace(f, patches=(), background=None, hint=None, cut=False)
+                for f in stream
+            )
         numbers = count(1)
         stream = after_segmenter(stream, settings, numbers)
         if pace:

@@ -36,7 +36,7 @@ def with_network(
                 yield redo.merged_into(case)
         if live:
             yield redo.merged_into(newest)
-        if pace and redo.is_busy:
+        if pace and (redo.is_busy or newest.spell):
             pace.keep_busy(frame.seconds)
 
 

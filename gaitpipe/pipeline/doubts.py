@@ -3,6 +3,9 @@
 The unit is a pass: a track, up to its next `Ending`. A pass is trusted if it gives a walk of good quality, and doubted
 if it might have shown a walker and gives none. Records wait until their passes are judged, so that the network can
 begin with a doubted pass's first frame.
+
+Where everything moves, background subtraction learns to ignore it, and may give no lasting track at all. So a spell
+in which the picture is unlike its background, with no good walk to explain that, is a pass too.
 """
 
 import math
@@ -11,8 +14,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+import cv2
+import numpy as np
+
 from gaitpipe.flaws import Flaw, Hint
-from gaitpipe.records import Cycle, Frame, Silhouette
+from gaitpipe.records import LOST_SECONDS, Cycle, Frame, Silhouette
 from gaitpipe.stages.cycles.quality import TRUSTED
 
 WAIT_SECONDS = 4.0  # for a verdict; after this, a pass is judged by what it has given so far
@@ -21,6 +27,9 @@ PROVEN_CYCLES = 2  # with this many of good quality, a pass is trusted before it
 MIN_VIEW_SECONDS = 0.7  # no walk is found in less
 MIN_VIEW_SHARE = 0.4  # of a pass, in which it must look as if it could be a whole person
 MIN_WALKED_SHARE = 0.4  # of that time, which a trusted walk spans
+RESTLESS_SHARE = 0.04  # of the picture outside all silhouettes,
+RESTLESS_LEVELS = 20  # which is so far from the background,
+RESTLESS_SECONDS = 0.2  # and is measured so often
 UNSTEADY_SECONDS = 0.5  # the camera must move for this long before it counts,
 CUTS_SECONDS = 2.0  # and so it does when cuts follow each other as closely as this
 
@@ -62,15 +71,21 @@ class Pass:
 
 
 class Case(NamedTuple):
-    """A record of background subtraction, the pass that each of its tracks is on, and whether the camera moves."""
+    """A record of background subtraction, the pass that each of its tracks is on, whether the camera moves, and
+    the restless `spell` that it lies in."""
 
     frame: Frame
     passes: dict[int | None, Pass]
     unsteady: bool
+    spell: Pass | None
+
+    @property
+    def evidence(self) -> list[Pass]:
+        return [*self.passes.values(), *filter(None, [self.spell])]
 
     @property
     def is_doubted(self) -> bool:
-        return self.unsteady or any(known.verdict is Verdict.DOUBTED for known in self.passes.values())
+        return self.unsteady or any(known.verdict is Verdict.DOUBTED for known in self.evidence)
 
     def has(self, track: int | None, verdict: Verdict) -> bool:
         return track in self.passes and self.passes[track].verdict is verdict
@@ -82,7 +97,8 @@ class Doubts:
     def __init__(self) -> None:
         self.waiting: deque[Case] = deque()
         self._open: dict[int | None, Pass] = {}
-        self._now = self._cut = self._unsteady_until = -math.inf
+        self._spell: Pass | None = None
+        self._now = self._measured = self._cut = self._unsteady_until = -math.inf
         self._steady: float | None = None
 
     def add(self, frame: Frame) -> Case:
@@ -110,7 +126,7 @@ class Doubts:
             for track in ended & passes.keys():
                 passes[track].judge()
             self._open = {t: Pass(now, now) if t in ended else p for t, p in passes.items() if t in frame.tracks}
-        self.waiting.append(case := Case(frame, passes, unsteady))
+        self.waiting.append(case := Case(frame, passes, unsteady, self._spell_at(frame, passes)))
         return case
 
     def take(self, *, eagerly: bool = False) -> Case | None:
@@ -125,12 +141,29 @@ class Doubts:
             or self._now - case.frame.seconds >= WAIT_SECONDS
             or len(self.waiting) * case.frame.picture.luma.size > MAX_WAITING_PIXELS
         )
-        for known in case.passes.values():
+        for known in case.evidence:
             if known.verdict is None:
                 if not overdue:
                     return None
                 known.judge(eagerly=eagerly)
         return self.waiting.popleft()
+
+    def _spell_at(self, frame: Frame, passes: dict[int | None, Pass]) -> Pass | None:
+        now, spell = frame.seconds, self._spell
+        if any(known.is_good for known in passes.values()):
+            if spell and spell.verdict is None:
+                spell.verdict = Verdict.SLIGHT
+            spell = None
+        elif now - self._measured >= RESTLESS_SECONDS:
+            step, self._measured = min(now - self._measured, 2 * RESTLESS_SECONDS), now
+            if _restless_share(frame) > RESTLESS_SHARE:
+                spell = spell if spell and spell.verdict is not Verdict.SLIGHT else Pass(now, now)
+                spell.last, spell.viewed = now, spell.viewed + step
+            elif spell and now - spell.last > 2 * LOST_SECONDS:
+                spell.judge()
+                spell = None
+        self._spell = spell
+        return spell
 
     def _is_unsteady(self, frame: Frame) -> bool:
         now = frame.seconds
@@ -149,3 +182,15 @@ def _could_be_whole(body: Silhouette, frame: Frame) -> bool:
     if body.flaw in (Flaw.AT_SIDE, Flaw.HEAD_OUT):
         return 2 * height > len(frame.picture.luma) and (body.flaw is Flaw.HEAD_OUT or width > 0.7 * height)
     return body.flaw is not Flaw.TOO_SMALL
+
+
+def _restless_share(frame: Frame) -> float:
+    """The share of the picture that is unlike the background and in no silhouette's box."""
+    luma = frame.picture.luma
+    if frame.background is None or frame.background.luma.shape != luma.shape or frame.closing:
+        return 0
+    step = max(luma.shape) // 48 + 1
+    changed = cv2.absdiff(luma[::step, ::step], frame.background.luma[::step, ::step]) > RESTLESS_LEVELS
+    for left, top, right, bottom in (body.xyxy for body in frame.silhouettes):
+        changed[top // step : bottom // step + 1, left // step : right // step + 1] = False
+    return np.count_nonzero(changed) / changed.size

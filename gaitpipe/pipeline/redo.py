@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
-from gaitpipe.pipeline.chain import HeldOutlines, after_segmenter
+from gaitpipe.pipeline.chain import HELD_SECONDS, HeldOutlines, after_segmenter
 from gaitpipe.pipeline.doubts import MIN_VIEW_SECONDS, Case, Pass, Verdict
 from gaitpipe.records import Cycle, Ending, Frame, Silhouette, Walk
 from gaitpipe.stages.segmentation.person.masks import shared_area
@@ -61,17 +61,19 @@ class Redo:
             return frame
         doubted = {track for track in case.passes if case.has(track, Verdict.DOUBTED)}
         hidden = {track for track in case.passes if self._hides(case, track)}
+        lags = bool(found and frame.seconds - found.seconds > HELD_SECONDS)  # live, its outlines would be ghosts
+        undrawn = () if lags else hidden
         frame = replace(
             frame,
-            silhouettes=tuple(body for body in frame.silhouettes if body.track not in hidden),
-            tracks=(*(track for track in frame.tracks if track not in hidden), *self.tracks),
+            silhouettes=tuple(body for body in frame.silhouettes if body.track not in undrawn),
+            tracks=(*(track for track in frame.tracks if track not in undrawn), *self.tracks),
             cycles=(*(cycle for cycle in frame.cycles if cycle.track not in doubted), *self._cycles),
             endings=(*(ending for ending in frame.endings if ending.track not in doubted), *self._endings),
             growing=(*(walk for walk in frame.growing if walk.track not in hidden), *self._growing),
             walks=(*(walk for walk in frame.walks if walk.track not in doubted), *self._walks),
         )
         self._cycles, self._endings, self._growing, self._walks = [], [], [], []
-        if not (found and found.tracks):
+        if lags or not (found and found.tracks):
             return frame
         bodies = (*frame.silhouettes, *found.silhouettes)
         return replace(frame, segmenter="person", patches=found.patches, silhouettes=bodies, hint=None, cut=False)

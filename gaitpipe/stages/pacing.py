@@ -53,7 +53,7 @@ class Pace:
         self._motions = motions
 
     def keep_busy(self, now: float) -> None:
-        """Someone is in view who is in none of the records that were seen."""
+        """Someone may be in view who is in none of the records that were seen."""
         self._busy, self._empty, self._gap_seconds = now, False, min(self._gap_seconds, WALKING_GAP_SECONDS)
 
     def publish(self) -> None:

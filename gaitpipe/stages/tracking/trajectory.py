@@ -18,7 +18,8 @@ MAX_DOUBTFUL_COLOUR_CHANGE = 9.0  # and for someone who was at the side of the p
 COLOUR_MARGIN = 2.5  # by which two people's colours must differ to say who is who
 CROSSING_SPEED = 0.6  # body heights a second, relative to each other, at which motion says it too
 LEAVING_SPEED = 0.25  # body heights a second; who reaches the side so fast and comes back may be the next person
-MAX_GROWTH = 1.5  # from one whole silhouette to the next
+SLIVER_HEIGHTS = 0.14  # with no more than this in the picture, a walker has left it
+MAX_GROWTH = 1.5  # from one whole silhouette to the next; more is an interruption too
 
 
 class Track:
@@ -31,7 +32,7 @@ class Track:
         self.colours: Colours | None = None
         self._path: deque[tuple[float, float, float]] = deque()
         self._whole = self._coloured = -math.inf
-        self._whole_height = 0
+        self._whole_height, self._has_left = 0, False
         self._leaving: float | None = None  # the velocity across the picture at which they reached its side
         self._met: dict[int, tuple[Colours | None, bool]] = {}  # by track, its colours and whether it was crossing
         self.see(body, frame)
@@ -42,8 +43,9 @@ class Track:
         body = self.repair(body, frame)
         if body.flaw is None and not self._recognises(body, frame):
             return None
-        if body.flaw is Flaw.AT_SIDE and self.sightings >= PROVEN_SIGHTINGS and self._leaving is None:
-            self._leaving = self._velocity()[0]
+        if body.flaw is Flaw.AT_SIDE and self.sightings >= PROVEN_SIGHTINGS:
+            self._leaving = self._velocity()[0] if self._leaving is None else self._leaving
+            self._has_left |= body.mask.shape[1] < SLIVER_HEIGHTS * self._whole_height
         if not self.repair.occluded:  # else they coast on: the part that shows is not where they are
             left, top, right, bottom = body.xyxy
             self.seen, self.width, self.height, self.mask = now, right - left, bottom - top, body.mask
@@ -70,18 +72,17 @@ class Track:
 
     def _recognises(self, body: Silhouette, frame: Frame) -> bool:
         """Whether a whole body is surely this walker's. Colours count only after an interruption."""
-        now, proven, leaving = frame.seconds, self.sightings >= PROVEN_SIGHTINGS, self._leaving or 0
-        if proven and not 1 / MAX_GROWTH < len(body.mask) / self._whole_height < MAX_GROWTH:
+        now, height, leaving = frame.seconds, len(body.mask), self._leaving or 0
+        if self._has_left or (abs(leaving) > LEAVING_SPEED * height and leaving * self._velocity()[0] < 0):
             return False
-        if abs(leaving) > LEAVING_SPEED * len(body.mask) and leaving * self._velocity()[0] < 0:
-            return False
-        interrupted = proven and (bool(self._met) or now - self._whole > COLOUR_SECONDS)
+        jumped = not height / MAX_GROWTH < self._whole_height < height * MAX_GROWTH
+        interrupted = self.sightings >= PROVEN_SIGHTINGS and (jumped or self._met or now - self._whole > COLOUR_SECONDS)
         if interrupted or now - self._coloured >= COLOUR_SECONDS:
             colours = colours_of(body, frame.picture)
             if self.colours and interrupted and not self._suits(self.colours, colours):
                 return False
             self.colours, self._coloured = blended(self.colours or colours, colours, COLOUR_RATE), now
-        self._whole, self._whole_height, self._leaving, self._met = now, len(body.mask), None, {}
+        self._whole, self._whole_height, self._leaving, self._met = now, height, None, {}
         return True
 
     def _suits(self, usual: Colours, colours: Colours) -> bool:
