@@ -41,8 +41,8 @@ class Track:
         """The body with this track, repaired or with a flaw if need be. None says that it may be someone else's."""
         self.accounted_for = now = frame.seconds
         body = self.repair(body, frame)
-        if body.flaw is None and not self._recognises(body, frame):
-            return None
+        if body.flaw is None and not self._recognises(body, frame):  # for a moment, it may be a bad mask
+            return replace(body, track=self.number, flaw=Flaw.HIDDEN) if now - self._whole <= COLOUR_SECONDS else None
         if body.flaw is Flaw.AT_SIDE and self.sightings >= PROVEN_SIGHTINGS:
             self._leaving = self._velocity()[0] if self._leaving is None else self._leaving
             self._has_left |= body.mask.shape[1] < SLIVER_HEIGHTS * self._whole_height
