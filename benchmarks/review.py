@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import msgspec
 import numpy as np
 
 from benchmarks.table import Row
@@ -17,7 +16,9 @@ from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 from gaitpipe.web.review import commands
 from gaitpipe.web.review.messages import group_message, state_message
-from gaitpipe.web.review.session import FoundWalk, ReviewSession
+from gaitpipe.web.review.places import FoundWalk
+from gaitpipe.web.review.session import ReviewSession
+from gaitpipe.web.server import to_json
 
 PEOPLE, WALKS_EACH, WALKS_A_VIDEO = 250, 20, 100
 NAMED = 20
@@ -43,7 +44,7 @@ def measure() -> Iterator[Row]:
 
     def click(kind: type, **fields: object) -> None:
         session.execute(kind(version=session.version, **fields))
-        msgspec.json.encode(state_message(session))
+        to_json(state_message(session))
 
     label, found = f"Review of {PEOPLE * WALKS_EACH:,} walks", list(many_walks())
     with TemporaryDirectory() as scratch:

@@ -9,6 +9,7 @@ from gaitpipe.records import Ending, Frame, Picture, Silhouette
 from gaitpipe.sources.video import read_video
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.hints import Hints
+from gaitpipe.web.live.messages import moment_message
 from gaitpipe.web.live.moments import Recorder
 
 BLANK = np.zeros((16, 16), np.uint8)
@@ -56,5 +57,19 @@ def test_a_fault_is_shown_once_it_lasts_and_stays_to_be_read():
 def test_the_scene_a_failed_pass_and_a_slow_camera_are_explained():
     assert Hints().see(Frame(0, 0, PICTURE, hint="learning the background")) == "learning the background"
     assert "too short" in Hints().see(Frame(0, 3, PICTURE, endings=(Ending(1, 0, 3, "too short"),)))
-    assert Hints().see(Frame(0, 0, PICTURE, warnings=("run gaitpipe download",))) == "run gaitpipe download"
+    assert Hints().see(Frame(0, 0, PICTURE, warnings=("cut short",))) == "cut short"
     assert "too few frames" in hints_for(None, 10, fps=5)[-1]
+
+
+def test_scenery_that_gave_no_walk_is_not_mentioned_beside_a_walker(monkeypatch):
+    monkeypatch.setattr("gaitpipe.web.live.hints.MIN_FPS", 0)
+    hints, failed = Hints(), (Ending(2, 0, 3, "too short"),)
+    hints.see(Frame(0, 2, PICTURE, growing=(walk_in(ADA),)))
+    assert hints.see(Frame(1, 3, PICTURE, endings=failed, hint="learning the background")) is None
+    assert "too short" in hints.see(Frame(2, 9, PICTURE, endings=failed))
+    assert hints.see(Frame(3, 10, PICTURE, walks=(walk_in(ADA),))) is None  # the person network made a walk of it
+
+
+def test_the_mask_stays_between_the_networks_looks():
+    held = Frame(0, 0, PICTURE, segmenter="person", silhouettes=(Silhouette((0, 0, 16, 16), BLANK + 1, track=1),))
+    assert moment_message(Recorder(DEFAULTS.matching).see(held, None), DEFAULTS)[0]["mask"]

@@ -6,6 +6,7 @@ import av
 import cv2
 import pytest
 from browsers import chromium, press, visit
+from galleries import walk_of
 from live_support import ADA, BO, gallery_of, serving, until
 from playwright.sync_api import expect
 
@@ -99,3 +100,15 @@ def test_without_a_camera_a_phone_is_offered_the_samples(browser, tmp_path, monk
         assert page.locator("#people b").evaluate("name => name.scrollWidth === name.clientWidth")
         program.close()
         expect(page.get_by_role("button", name="Remove")).to_be_disabled()
+
+
+def test_a_search_narrows_the_gallery_in_its_own_tab_alone(browser, tmp_path):
+    gallery = gallery_of(tmp_path)
+    for number in range(12):
+        gallery.add(f"p{number}", walk_of(number, 0))
+    with serving(BO, gallery) as server, visit(browser, server.url, 1024) as page:
+        page.get_by_label("Find a name").fill("P1")
+        expect(page.locator("#people b")).to_have_text(["p1", "p10", "p11"])
+        expect(page.locator("#gallery-count")).to_have_text("3 found of 12 people")
+        (second := page.context.new_page()).goto(server.url)
+        expect(second.locator("#people b")).to_have_count(12)

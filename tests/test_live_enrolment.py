@@ -1,5 +1,6 @@
 """Enrolling on the live page, and confirming recent walks."""
 
+import json
 from functools import cache
 
 import pytest
@@ -7,16 +8,17 @@ from live_support import ADA, BO, gallery_of, walk_in
 from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.errors import GalleryError
+from gaitpipe.errors import GalleryError, NetworkError
 from gaitpipe.records import Candidate, Frame, Match
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.video import read_video
-from gaitpipe.web.live import commands, session
+from gaitpipe.web.live import commands, messages, session
 from gaitpipe.web.live.messages import state_message
 from gaitpipe.web.live.session import Session
 from gaitpipe.web.live.views import view_of
 from gaitpipe.web.live.walks import SeenWalk
+from gaitpipe.web.server import to_json
 
 ADA_FRONT, ADA_SLANT = ADA.with_name("front.mp4"), ADA.with_name("diagonal.mp4")
 
@@ -179,6 +181,54 @@ def test_a_likely_name_is_no_name_and_goes_with_its_person(open_page):
     assert (answer["person"], answer["label"], answer["tone"]) == (None, "probably ada (82%)", "likely")
     page.do(commands.Remove("ada"))
     assert page.state["recent"] == []
+
+
+def test_a_companion_who_is_found_late_puts_the_first_walk_in_doubt(open_page):
+    page, walk = open_page(), walk_in(ADA)
+    page.do(commands.Enroll("ada"))
+    late = replace(walk, track=9, segmenter="person")
+    page.session.follow([Frame(0, 9, picture(), walks=(walk,)), Frame(1, 12, picture(), walks=(late,))], "door")
+    assert page.offered() == [(False, "someone else walked too")]
+
+
+def test_a_walker_whose_pass_is_redone_is_not_their_own_companion(open_page):
+    page, walk = open_page(), replace(walk_in(ADA), segmenter="background")
+    page.do(commands.Enroll("ada"))
+    doubted = Frame(0, 9, picture(), tracks=(walk.track,), growing=(walk,))
+    page.session.follow([doubted, replace(doubted, walks=(replace(walk, track=9, segmenter="person"),))], "door")
+    assert page.offered() == [(True, None)]
+
+
+def test_a_missing_network_is_told_once_and_shown_until_it_is_there(tmp_path, monkeypatch):
+    notices, relearnt = [], []
+    running = Session("browser", gallery_of(tmp_path), DEFAULTS, on_notice=notices.append)
+    monkeypatch.setattr(session, "named_frames", lambda frames, *rest: frames)
+    monkeypatch.setattr(running.feed, "relearn", lambda: relearnt.append(True))
+    for _ in range(2):
+        running.follow([Frame(0, 0, picture(), ("no network",), needs_network=True), Frame(1, 99, picture())], "door")
+    assert [notice.reason for notice in notices] == ["no network"]
+    assert "gaitpipe download" in state_message(running)["network_problem"]
+    monkeypatch.setattr(session, "network_problem", lambda settings: None)
+    running.refresh()
+    assert (state_message(running)["network_problem"], relearnt) == (None, [True])
+
+
+def test_the_person_segmenter_without_its_network_is_refused_before_a_page_is_served(tmp_path):
+    with pytest.raises(NetworkError):
+        Session("browser", gallery_of(tmp_path), changed(DEFAULTS, "segmentation", segmenter="person"))
+
+
+def test_people_beyond_the_listed_ones_are_found_by_name(open_page, monkeypatch):
+    monkeypatch.setattr(messages, "MAX_LISTED_PEOPLE", 1)
+    page = open_page(**{"Abo": ADA, "bo": BO, "chen": ADA_FRONT})
+    listed = state_message(page.session, " BO")["gallery"]
+    assert ([person["name"] for person in listed["people"]], listed["found"], listed["count"]) == (["bo"], 2, 3)
+
+
+def test_a_path_that_is_not_unicode_reaches_the_page(open_page):
+    page = open_page()
+    page.session.follow([Frame(0, 9, picture(), walks=(walk_in(ADA),))], "caf\udce9.mp4")
+    assert json.loads(to_json(page.state).encode())["recent"][0]["answer"]["source"].startswith("caf")
 
 
 def enrolling(folder):

@@ -65,8 +65,16 @@ def test_two_in_view_never_share_a_name_even_after_one_has_left():
     verdicts, ruler = Verdicts(DEFAULTS.matching), Ruler()
     verdicts.update(looked({1: SURE, 2: SURE / 2}), ruler)
     assert {track: match.person for track, match in verdicts.shown.items()} == {1: None, 2: "ada"}
+    verdicts.update(replace(looked({1: SURE}), walks=looked({2: SURE / 2}).growing), ruler)
     verdicts.update(looked({1: SURE}), ruler)
     assert {track: match.person for track, match in verdicts.shown.items()} == {1: None}
+
+
+def test_a_pass_that_is_redone_under_a_new_number_does_not_lose_its_name_to_itself():
+    verdicts, ruler = Verdicts(DEFAULTS.matching), Ruler()
+    verdicts.update(looked({1: SURE / 2}), ruler)
+    verdicts.update(looked({2: SURE}), ruler)
+    assert verdicts.shown[2].person == "ada"
 
 
 def test_a_walker_who_turns_is_judged_on_all_their_walks():

@@ -17,7 +17,9 @@ from gaitpipe.matching.grouping import Grouper
 from gaitpipe.records import Candidate, Match
 from gaitpipe.web.review.commands import Deny, Discard, Forget, Move, Name, Restore, Save, Undo
 from gaitpipe.web.review.messages import group_message, state_message
-from gaitpipe.web.review.session import FoundWalk, ReviewSession
+from gaitpipe.web.review.pictures import clearest_box
+from gaitpipe.web.review.places import FoundWalk, Places
+from gaitpipe.web.review.session import ReviewSession
 
 PEOPLE = [1, 1, 1, 2, 2, 1, 3]  # who walked each walk
 NUMBERS = [1, 1, 1, 2, 2, 3, 4]  # how they were grouped
@@ -32,10 +34,22 @@ def grouped_as_given():
         yield
 
 
-def opened(folder):
-    origin = Origin("hall.mp4", "", "footage", "hall")
+def path_of(start, top=0.1):
+    return tuple((start + n, n / 5, top, n / 5 + 0.2, top + 0.4) for n in range(5))
+
+
+def opened(folder, reading=0, recording="hall", tops=(0.1,) * 6 + (0.5,)):
+    """Another `reading` gives other GEIs of the same passes."""
+    origin = Origin("hall.mp4", "", "footage", recording)
     walks = [
-        replace(walk_of(person, row), track=row + 1, start=start, end=start + 4.0, cycles=4)
+        replace(
+            walk_of(person, row + 10 * reading),
+            track=row + 1,
+            start=start,
+            end=start + 4.0,
+            cycles=4,
+            boxes=path_of(start, tops[row]),
+        )
         for row, (person, start) in enumerate(zip(PEOPLE, map(float, STARTS), strict=True))
     ]
     return ReviewSession(
@@ -86,6 +100,48 @@ def test_enrolled_walks_are_corrected_and_that_is_undone_after_a_restart(tmp_pat
     assert do(session, Undo) == "Undid saving 2 walks"
     assert enrolled(session) == {"ada": [0, 1, 2]}
     assert groups(session)["bo"] == [1]
+
+
+def test_decisions_follow_a_pass_into_another_reading_but_never_to_another_walker(tmp_path):
+    session = opened(tmp_path)
+    do(session, Name, walks=(0, 3), name="ada")
+    do(session, Discard, walks=(6,))
+    assert groups(opened(tmp_path, 1)) == groups(session)
+    assert "ada" not in groups(opened(tmp_path, 1, "yard"))
+    assert groups(opened(tmp_path, 1, tops=(0.5,) + (0.1,) * 6))["ada"] == [3]  # someone else passed at that time
+    do(session := opened(tmp_path, 1), Save)
+    assert enrolled(session) == {"ada": [0, 3]}
+    session = opened(tmp_path)
+    for _ in range(3):
+        do(session, Undo)
+    assert (enrolled(session), session.marks) == ({}, [])
+
+
+def test_a_place_that_fits_two_walkers_or_is_damaged_is_nobodys(tmp_path):
+    one = opened(tmp_path).walks[0]
+    assert Places([one]).row_at(one.place) == 0
+    assert Places([one, one._replace(walk=replace(one.walk, track=9))]).row_at(one.place) is None
+    assert Places([one]).row_at(one.place[:-3]) is None
+
+
+def test_a_still_is_cut_where_nobody_else_is_near(tmp_path):
+    walk = opened(tmp_path).walks[0].walk
+    assert clearest_box(walk, []) == walk.boxes[2]
+    oncoming = replace(walk, boxes=tuple((n, 0.8 - n / 5, 0.1, 1 - n / 5, 0.5) for n in range(5)))
+    assert clearest_box(walk, [oncoming]) == walk.boxes[3]
+
+
+def test_a_walk_is_unlike_the_rest_only_with_its_whole_track(tmp_path, monkeypatch):
+    session = opened(tmp_path)
+    do(session, Name, walks=(0, 1, 2, 3, 5), name="ada")
+
+    def odd(*fits):
+        monkeypatch.setattr(Grouper, "fit", lambda self, rows: fits)
+        return [walk["row"] for walk in group_message(session, "person:ada", 9)["walks"] if walk["odd"]]
+
+    assert (odd(1, -1, 1, -2, 1), odd(-1, -1, -1, -1, 1)) == ([3, 1], [])
+    session.walks[1] = session.walks[1]._replace(walk=replace(session.walks[1].walk, track=1))
+    assert odd(1, -1, 1, -2, 1) == [3]
 
 
 STEPS = st.one_of(

@@ -24,15 +24,16 @@ from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import GaitpipeError, OutputError
 from gaitpipe.flaws import Flaw
 from gaitpipe.pipeline import trace
-from gaitpipe.records import Candidate, Ending, Frame, Match, Picture, Silhouette
+from gaitpipe.pipeline.doubts import Case
+from gaitpipe.records import Candidate, Ending, Frame, Match, Patch, Picture, Silhouette
 from gaitpipe.rendering import observing
 from gaitpipe.rendering.annotate import MARGIN, PANEL_HEIGHT, Answer, annotate
 from gaitpipe.rendering.drawing import track_colour
+from gaitpipe.rendering.inspection import render_page
 from gaitpipe.rendering.labels import Label, place_labels
 from gaitpipe.rendering.lettering import lettering
 from gaitpipe.rendering.observing import Observer, Sampler
 from gaitpipe.rendering.overlay import GEI_SIZE, OverlayRecorder, read_overlays
-from gaitpipe.rendering.page import render_page
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.inputs import Input
@@ -155,6 +156,31 @@ def test_every_track_is_shown_and_frames_are_counted_once():
     page = render_page("crowd", crowd(2500, Flaw.HIDDEN), None, str).decode()
     assert page.count("<details") == 51
     assert '<td>partly hidden<td class="number">2,500<' in page
+
+
+def test_a_picture_is_of_a_moment_when_the_network_looked_at_that_walker():
+    seen, mask, points = Observer(), np.full((16, 16), 255, np.uint8), np.zeros((33, 3))
+    bodies = tuple(Silhouette((0, 0, 16, 16), mask, track=track, landmarks=points) for track in (1, 2))
+    trusted = Silhouette((0, 0, 16, 16), mask, track=3)
+    for n, patches in enumerate([(Patch((0, 0, 16, 16), mask, points, 1),), ()]):
+        picture = Picture(mask, None, (16, 16), (0, 0, 16, 16))
+        seen(Frame(n, n, picture, segmenter="person", patches=patches, silhouettes=(*bodies, trusted)))
+    assert {track: summary.silhouettes for track, summary in seen.tracks.items()} == {1: 1, 3: 2}
+
+
+def test_a_command_keeps_its_walker_once_the_network_is_installed(video, tmp_path, monkeypatch):
+    monkeypatch.setattr(Case, "is_doubted", True)
+    assert "--segmenter background --track 1<" in inspect(video, tmp_path).page.read_text(encoding="utf-8")
+
+
+def test_an_annotated_video_says_with_which_flags_its_numbers_hold(video, tmp_path):
+    def footer(**flags):
+        path = annotate(Input("", video, "footage"), [], [], tmp_path / "a.mp4", changed(DEFAULTS, "input", **flags))
+        with av.open(path) as container:
+            return next(container.decode()).to_ndarray(format="gray")[240 + PANEL_HEIGHT :].astype(int)
+
+    assert footer().size == 0
+    assert np.abs(footer(start_seconds=1.0) - footer(start_seconds=2.0)).max() > 60
 
 
 def test_what_is_kept_does_not_grow_with_the_recording(monkeypatch):

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 from msgspec import Struct
 
 from gaitpipe.api.reading import Inputs, SettingsLike, as_path, as_settings, found_in, readings
-from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.config import DEFAULTS, Settings, changed
 from gaitpipe.datasets.converted import StoredInput
 from gaitpipe.datasets.inputs import identity
 from gaitpipe.datasets.records import Reading
@@ -20,8 +19,9 @@ from gaitpipe.progress import Progress, no_progress
 from gaitpipe.records import Frame
 from gaitpipe.rendering.commands import command_line, reading_options
 from gaitpipe.rendering.drawing import full_size_foreground
+from gaitpipe.rendering.encoding import png
+from gaitpipe.rendering.inspection import render_gei_page, render_page
 from gaitpipe.rendering.observing import Observer
-from gaitpipe.rendering.page import render_gei_page, render_page
 from gaitpipe.sources.images import read_gei
 from gaitpipe.sources.inputs import ArrayInput, Input, Unreadable
 
@@ -71,6 +71,8 @@ def inspect(
             reading = _read(item, settings, progress, observer=_page_observer)
             _read(item, settings, progress, observer=partial(_mask_writer, scratch), every_frame=True)
     seen: Observer = reading.observed
+    if reading.needs_network:  # once that is installed, `auto` numbers the tracks otherwise
+        settings = changed(settings, "segmentation", segmenter="background")
     options = [] if arrays else _options(settings, page.path)
 
     def enrol(track: int) -> str:
@@ -122,4 +124,4 @@ def _mask_writer(folder: Path, item: Input) -> Callable[[Frame], None]:
 
 def _write_mask(folder: Path, frame: Frame) -> None:
     if not frame.closing:
-        (folder / f"{frame.index:06d}.png").write_bytes(cv2.imencode(".png", full_size_foreground(frame))[1].tobytes())
+        (folder / f"{frame.index:06d}.png").write_bytes(png(full_size_foreground(frame)))

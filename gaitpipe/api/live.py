@@ -8,6 +8,7 @@ from gaitpipe.api.reading import SettingsLike, as_settings
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Gallery
+from gaitpipe.progress import Notify
 from gaitpipe.records import Frame, Match
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.feed import Feed, Status
@@ -62,17 +63,18 @@ def serve(
     on_ready: Callable[[str], object] = print,
     on_status: Callable[[Status], object] = lambda status: None,
     on_match: Callable[[Match], object] = lambda match: None,
+    on_notice: Notify = lambda notice: None,
 ) -> None:
     """Serve the page on loopback until Ctrl-C. `on_ready` is given its URL, with the token. Port 0 is any free one.
 
-    `source` is as for `watch`, or "browser". `on_status` and `on_match` are called on another thread.
+    `source` is as for `watch`, or "browser". `on_status`, `on_match` and `on_notice` are called on another thread.
     """
     from gaitpipe.web.live.routes import live_page
     from gaitpipe.web.live.session import Session
     from gaitpipe.web.server import PageServer
 
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    session = Session(source, gallery, as_settings(settings), resolution, on_status, on_match)
+    session = Session(source, gallery, as_settings(settings), resolution, on_status, on_match, on_notice)
     with PageServer(live_page(session), port) as server:
         on_ready(server.url)
         server.wait()

@@ -13,8 +13,9 @@ from gaitpipe.gallery.store import DEFAULT_PATH, Gallery, Location
 from gaitpipe.matching.grouping import check_groupable
 from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
 from gaitpipe.sources.inputs import Input
+from gaitpipe.web.review.places import FoundWalk
 from gaitpipe.web.review.routes import review_page
-from gaitpipe.web.review.session import FoundWalk, ReviewSession
+from gaitpipe.web.review.session import ReviewSession
 from gaitpipe.web.server import PageServer, listen
 
 

@@ -65,6 +65,7 @@ def command(
             on_ready=lambda url: announce(url, open_page),
             on_status=report,
             on_match=output.match,
+            on_notice=output.notice,
         )
         return
     with closing(watch_frames(source, gallery, settings, size, report)) as frames:

@@ -19,6 +19,7 @@ class Mark(Struct, frozen=True, array_like=True):
     It belongs with the step's other walks ("group"), to `name` ("name"), to nobody ("discard"), or where it was before
     that ("restore"). It is not `name`'s ("reject"), or not the person of the step's "differ from" walks ("differ"). Or
     the gallery was changed for it ("save"). `owner` is whose the walk was in the gallery just before the step.
+    `place` says where in which recording the walker was, and finds the walk again when its GEI has changed.
     """
 
     step: int
@@ -26,11 +27,12 @@ class Mark(Struct, frozen=True, array_like=True):
     digest: bytes
     name: str | None = None
     owner: str | None = None
+    place: bytes | None = None
 
 
 def read(database: Connection) -> list[Mark]:
     """Every mark, oldest first."""
-    rows = database.execute("SELECT step, action, digest, name, owner FROM review_marks ORDER BY step, rowid")
+    rows = database.execute("SELECT step, action, digest, name, owner, place FROM review_marks ORDER BY step, rowid")
     return msgspec.convert(rows.fetchall(), list[Mark])
 
 
@@ -39,7 +41,7 @@ def next_step(database: Connection) -> int:
 
 
 def add(database: Connection, marks: Iterable[Mark]) -> None:
-    database.executemany("INSERT INTO review_marks VALUES (?, ?, ?, ?, ?)", map(msgspec.structs.astuple, marks))
+    database.executemany("INSERT INTO review_marks VALUES (?, ?, ?, ?, ?, ?)", map(msgspec.structs.astuple, marks))
 
 
 def delete(database: Connection, marks: Iterable[Mark]) -> None:

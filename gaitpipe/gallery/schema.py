@@ -31,7 +31,8 @@ TABLES = {
     "stride_seconds REAL, direction TEXT, quality REAL, segmenter TEXT, checksum INTEGER",
     "packed_walks": "walk_id INTEGER PRIMARY KEY, data BLOB NOT NULL",
     "embeddings": "walk_id INTEGER PRIMARY KEY, data BLOB NOT NULL",
-    "review_marks": "step INTEGER NOT NULL, action TEXT NOT NULL, digest BLOB NOT NULL, name TEXT, owner TEXT",
+    "review_marks": "step INTEGER NOT NULL, action TEXT NOT NULL, digest BLOB NOT NULL, name TEXT, owner TEXT, "
+    "place BLOB",
 }
 INDEXES = {
     "people_by_key": "people (name_key)",

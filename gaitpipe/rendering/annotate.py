@@ -12,6 +12,7 @@ import numpy as np
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.records import Frame, Image, Match, Picture
+from gaitpipe.rendering.commands import reading_options
 from gaitpipe.rendering.drawing import FLEETING_SECONDS, GREY, Outline, track_colour
 from gaitpipe.rendering.encoding import video_writer
 from gaitpipe.rendering.labels import Label, draw_labels, tab
@@ -22,6 +23,7 @@ from gaitpipe.sources.pictures import to_bgr
 MIN_SIDE = 320  # smaller footage is enlarged, so that the lettering is legible
 MARGIN = 4
 PANEL_HEIGHT = GEI_SIZE[1] + 2 * MARGIN
+PANEL_GREY = 28
 NAME_REACH_SECONDS = 2.0  # before and after a walker was seen walking, in which their track carries the answer
 LEAD_SECONDS = 0.7  # before someone comes, from which every frame is shown
 BUSY_GAP_SECONDS = 0.034  # footage of up to 30 frames a second keeps them all
@@ -67,11 +69,17 @@ def annotate(
             if on_frame:
                 on_frame(frame)
             playhead.move_to(frame.seconds)
-            canvas = canvas or _Canvas(frame.picture)
+            canvas = canvas or _Canvas(frame.picture, _caveat(settings))
             canvas.draw_scene(frame, playhead, by_track)
             canvas.draw_panel(playhead.geis)
             write(canvas.image, frame.seconds)
     return target
+
+
+def _caveat(settings: Settings) -> str | None:
+    """A number from this video, given to `enroll --track` with other flags, would pick someone else."""
+    flags, toml = reading_options(settings)
+    return f"#numbers need {' '.join([*flags, '--config'] if toml else flags)}" if flags or toml else None
 
 
 class _Playhead:
@@ -108,18 +116,22 @@ class _Playhead:
 
 
 class _Canvas:
-    """The footage above, and a panel of GEIs below."""
+    """The footage above, a panel of GEIs below, and under that the caveat if there is one."""
 
-    def __init__(self, first: Picture) -> None:
+    def __init__(self, first: Picture, caveat: str | None) -> None:
         height, width = first.luma.shape
         zoom = max(MIN_SIDE / max(width, height), 1)
         self._size = max(round(width * zoom), 2 * GEI_SIZE[0]) & ~1, max(round(height * zoom) & ~1, 2)
-        self.image = np.zeros((self._size[1] + PANEL_HEIGHT, self._size[0], 3), np.uint8)
+        footer = tab(caveat, GREY, solid=False)[:, : self._size[0]] if caveat else np.zeros((0, 0, 3), np.uint8)
+        rows = self._size[1] + PANEL_HEIGHT
+        self.image = np.full((rows + len(footer) + len(footer) % 2, self._size[0], 3), PANEL_GREY, np.uint8)
+        self._scene, self._panel, below = np.vsplit(self.image, (self._size[1], rows))
+        below[: len(footer), : footer.shape[1]] = footer
         self._geis: Mapping[int, Image] | None = None
         self._first_seen: dict[int | None, float] = {}
 
     def draw_scene(self, frame: Frame, playhead: _Playhead, answers: Mapping[int | None, Sequence[Answer]]) -> None:
-        scene = self.image[:-PANEL_HEIGHT]
+        scene = self._scene
         cv2.resize(to_bgr(frame.picture), self._size, scene)
         scale, labels = len(scene) / len(frame.picture.luma), []
         if hint := playhead.last.hint:
@@ -140,8 +152,8 @@ class _Canvas:
         """As many as fit side by side."""
         if geis is self._geis:
             return
-        self._geis, panel = geis, self.image[-PANEL_HEIGHT:]
-        panel[:] = 28
+        self._geis, panel = geis, self._panel
+        panel[:] = PANEL_GREY
         width = GEI_SIZE[0]
         for track, left in zip(sorted(geis), range(MARGIN, self._size[0] - width, width + MARGIN), strict=False):
             cell = panel[MARGIN:-MARGIN, left : left + width]

@@ -34,9 +34,20 @@ def track_colour(track: int | None) -> Colour:
     return round(255 * blue), round(255 * green), round(255 * red)
 
 
+def boxes_meet(one: Box, other: Box) -> bool:
+    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]
+
+
+def fresh_silhouettes(frame: Frame) -> list[Silhouette]:
+    """Without those that only repeat an earlier one, of someone whom the person network passed over in this frame."""
+    if frame.segmenter != "person":
+        return list(frame.silhouettes)
+    looked_at = {patch.track for patch in frame.patches}
+    return [body for body in frame.silhouettes if body.landmarks is None or body.track in looked_at]
+
+
 def is_between_looks(frame: Frame) -> bool:
-    """Whether the person network passed this frame over, so that its silhouettes only repeat earlier ones."""
-    return frame.segmenter == "person" and bool(frame.silhouettes) and not frame.patches
+    return bool(frame.silhouettes) and not fresh_silhouettes(frame)
 
 
 def foreground(frame: Frame) -> Image:

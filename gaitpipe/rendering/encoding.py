@@ -1,4 +1,4 @@
-"""Writing BGR images as H.264 video that browsers play."""
+"""Images as PNG, JPEG and H.264 video that browsers play."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,6 +12,16 @@ from av.video.reformatter import ColorRange, Colorspace
 from gaitpipe.errors import OutputError
 from gaitpipe.files import written_whole
 from gaitpipe.records import Image
+
+JPEG_QUALITY = 82
+
+
+def png(image: Image) -> bytes:
+    return cv2.imencode(".png", image)[1].tobytes()
+
+
+def jpeg(image: Image) -> bytes:
+    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
 
 
 @contextmanager

@@ -5,16 +5,15 @@ from base64 import b64encode
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 
 from gaitpipe.records import Image
+from gaitpipe.rendering.encoding import jpeg, png
 
 if TYPE_CHECKING:
     from jinja2 import Environment
     from matplotlib.figure import Figure
 
-JPEG_QUALITY = 85
 PLOT_DPI = 150
 
 
@@ -29,8 +28,7 @@ def data_uri(picture: "Image | Figure") -> str:
         picture.savefig(buffer := io.BytesIO(), format="png", dpi=PLOT_DPI, metadata={"Software": None})
         kind, data = "png", buffer.getvalue()
     else:
-        kind, options = ("jpeg", [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]) if picture.ndim == 3 else ("png", [])
-        data = cv2.imencode(f".{kind}", picture, options)[1].tobytes()
+        kind, data = ("jpeg", jpeg(picture)) if picture.ndim == 3 else ("png", png(picture))
     return f"data:image/{kind};base64,{b64encode(data).decode()}"
 
 

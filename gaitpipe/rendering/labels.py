@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from gaitpipe.records import Box, Image
-from gaitpipe.rendering.drawing import Colour
+from gaitpipe.rendering.drawing import Colour, boxes_meet
 from gaitpipe.rendering.lettering import lettering
 
 FONT_PIXELS = 14
@@ -47,7 +47,9 @@ def place_labels(labels: Iterable[Label], width: int, height: int) -> list[Box]:
     """For each label in turn, the nearest place in the image that is still free, if there is any."""
     taken: list[Box] = []
     for label in labels:
-        free = (place for place in _places(label, width, height) if not any(_meet(place, other) for other in taken))
+        free = (
+            place for place in _places(label, width, height) if not any(boxes_meet(place, other) for other in taken)
+        )
         taken.append(next(free, None) or next(_places(label, width, height)))
     return taken
 
@@ -63,7 +65,3 @@ def _places(label: Label, width: int, height: int) -> Iterator[Box]:
             for top in (label.xyxy[1] - away - down, label.xyxy[3] + away):
                 top = min(max(top, 0), height - down)
                 yield left, top, left + across, top + down
-
-
-def _meet(one: Box, other: Box) -> bool:
-    return one[0] < other[2] and other[0] < one[2] and one[1] < other[3] and other[1] < one[3]

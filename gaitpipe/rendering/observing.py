@@ -8,7 +8,14 @@ from typing import Generic, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from gaitpipe.records import Cycle, Ending, Frame, Image, Silhouette, Walk
-from gaitpipe.rendering.drawing import FLEETING_SECONDS, is_between_looks, portrait, thumbnail
+from gaitpipe.rendering.drawing import (
+    FLEETING_SECONDS,
+    boxes_meet,
+    fresh_silhouettes,
+    is_between_looks,
+    portrait,
+    thumbnail,
+)
 from gaitpipe.sources.pictures import to_bgr
 
 Item = TypeVar("Item")
@@ -41,8 +48,10 @@ class Sampler(Generic[Item]):
 
 
 class Portrait(NamedTuple):
+    """It is `unclear` if the walker is flawed, or shares their box with someone."""
+
     seconds: float
-    flawed: bool
+    unclear: bool
     image: Image
 
 
@@ -77,7 +86,10 @@ class TrackSummary:
         self.add_sample(SignalSample(frame.seconds, body.signal, body.flaw))
         if (aligned := body.aligned) is not None:
             self.aligned.offer(lambda: (frame.seconds, aligned))
-        self._portraits.offer(lambda: Portrait(frame.seconds, bool(body.flaw), portrait(frame.picture, body)))
+        crowded = any(other is not body and boxes_meet(body.xyxy, other.xyxy) for other in frame.silhouettes)
+        self._portraits.offer(
+            lambda: Portrait(frame.seconds, crowded or bool(body.flaw), portrait(frame.picture, body))
+        )
 
     def add_sample(self, sample: SignalSample) -> None:
         if len(self.samples) < MAX_SAMPLES:
@@ -102,10 +114,10 @@ class TrackSummary:
         return self._portrait(self.start, self.end)
 
     def _portrait(self, start: float, end: float) -> Image | None:
-        """From within the span if there is one, whole if there is one, and near its middle."""
+        """From within the span if there is one, clear if there is one, and near its middle."""
 
         def rank(one: Portrait) -> tuple[bool, bool, float]:
-            return not start <= one.seconds <= end, one.flawed, abs(2 * one.seconds - start - end)
+            return not start <= one.seconds <= end, one.unclear, abs(2 * one.seconds - start - end)
 
         return min(self._portraits.kept, key=rank).image if self._portraits.kept else None
 
@@ -168,11 +180,11 @@ class Observer:
         if frame.background is not None and self._new_scene and len(self.backgrounds) < MAX_BACKGROUNDS:
             self._keep_background(frame)
             self._new_scene = False
-        for body in frame.silhouettes:
+        for body in fresh_silhouettes(frame):
             if body.track is not None:
                 self._track(body.track, frame.seconds).see(frame, body)
-        for track in frame.tracks:
-            if (summary := self.tracks.get(track)) and summary.end < frame.seconds:
+        for track in set(frame.tracks) - {body.track for body in frame.silhouettes}:
+            if summary := self.tracks.get(track):
                 summary.add_sample(SignalSample(frame.seconds, None, "not seen"))
 
     def _keep_background(self, frame: Frame) -> None:

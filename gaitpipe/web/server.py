@@ -1,14 +1,15 @@
 """The web server of a local page, on loopback and behind the guard."""
 
+import json
 import secrets
 import socket
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-import cv2
 import jinja2
+import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -17,13 +18,14 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.types import ASGIApp
 
 from gaitpipe.errors import GaitpipeError
-from gaitpipe.records import Image
 from gaitpipe.web.guard import Guard
 
 SHARED_FILES = Path(__file__).with_name("page")
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 MAX_UPLOAD_BYTES = 4 * 2**20
-JPEG_QUALITY = 80
+
+Message = dict[str, Any]
+"""What a page is sent, as JSON."""
 
 
 class Page(NamedTuple):
@@ -40,12 +42,9 @@ class Page(NamedTuple):
     poll: Callable[[], None] = lambda: None
 
 
-def png(image: Image) -> bytes:
-    return cv2.imencode(".png", image)[1].tobytes()
-
-
-def jpeg(image: Image) -> bytes:
-    return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY))[1].tobytes()
+def to_json(message: Message) -> str:
+    """Bytes become base64. A path need not be valid Unicode, which only the standard library's JSON can bear."""
+    return json.dumps(msgspec.to_builtins(message))
 
 
 def image_route(path: str, kind: str, encoded: Callable[[Request], bytes]) -> Route:

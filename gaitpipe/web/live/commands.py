@@ -11,6 +11,12 @@ class Next(Request, frozen=True):
     """The last picture is drawn, so another may be sent."""
 
 
+class Search(Request, frozen=True):
+    """List, on this page alone, the people whose names hold the text."""
+
+    text: str
+
+
 class Choose(Request, frozen=True):
     """Change to one of the sources that the page was offered. It cannot name a path or an address of its own."""
 
@@ -65,4 +71,6 @@ class Remove(Request, frozen=True):
     name: str
 
 
-Command = Next | Choose | Relearn | Enroll | Discard | Keep | Save | Cancel | Confirm | Retract | Rename | Remove
+Command = (
+    Next | Search | Choose | Relearn | Enroll | Discard | Keep | Save | Cancel | Confirm | Retract | Rename | Remove
+)

@@ -45,6 +45,9 @@ class Enrolment:
 
     def offer(self, seen: SeenWalk, accompanied: bool) -> None:
         """`seen` must have been matched as if it may be a stranger's."""
+        for earlier in self.walks:
+            if seen.is_beside(earlier.seen):  # the person network may find the other walker seconds later
+                earlier.kept, earlier.doubt = False, "someone else walked too"
         kept = [walk.seen.match.walk for walk in self.walks if walk.kept]
         if (seen.run, seen.match.walk.start or 0.0) < self._since:
             self.notice = "that walk had begun already, so it was not taken"

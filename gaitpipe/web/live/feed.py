@@ -31,15 +31,15 @@ class Status(NamedTuple):
 class Connection:
     """Reads one connection to its end, so that the source never waits for the consumer."""
 
-    def __init__(self, source: Source, most_fps: float) -> None:
+    def __init__(self, source: Source, max_fps: float) -> None:
         self.frames: Newest[tuple[int, LiveFrame]] = Newest()
         self.error: Exception | None = None
         self._stop = threading.Event()
-        self.thread = threading.Thread(target=self._read, args=(source, most_fps), name="gaitpipe source", daemon=True)
+        self.thread = threading.Thread(target=self._read, args=(source, max_fps), name="gaitpipe source", daemon=True)
         self.thread.start()
 
-    def _read(self, source: Source, most_fps: float) -> None:
-        takes = Thinner(most_fps).takes
+    def _read(self, source: Source, max_fps: float) -> None:
+        takes = Thinner(max_fps).takes
         try:
             with closing(source.connect(self._stop)) as frames:
                 for index, live_frame in enumerate(frames):

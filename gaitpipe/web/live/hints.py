@@ -10,6 +10,7 @@ LASTING_AT_SIDE_SECONDS = 3.0  # everyone is cut by the side while coming and go
 READING_SECONDS = 1.5
 REASON_SECONDS = 5.0
 WORTH_A_REASON_SECONDS = 1.0
+WALKING_SECONDS = 2.0  # after a cycle, in which another is expected
 MIN_FPS = 9.0
 
 REMEDIES: dict[str, str] = {
@@ -29,7 +30,8 @@ class Hints:
 
     def __init__(self) -> None:
         self._since: dict[tuple[int | None, str], float] = {}
-        self._held, self._until = "", -math.inf
+        self._held = ""
+        self._until = self._walking_until = -math.inf
         self._last: float | None = None
         self._frames = self._span = 0.0
 
@@ -51,14 +53,15 @@ class Hints:
                 self._held, self._until = _with_remedy(flaw), now + READING_SECONDS
                 break
         for ending in frame.endings:
-            if ending.reason and ending.end - ending.start >= WORTH_A_REASON_SECONDS:
+            beside_a_walker = now < self._walking_until  # what else moves then is mostly scenery
+            if ending.reason and ending.end - ending.start >= WORTH_A_REASON_SECONDS and not beside_a_walker:
                 self._held, self._until = f"that was no walk: {ending.reason}", now + REASON_SECONDS
-        if frame.growing:
-            self._until = -math.inf
-        for warning in frame.warnings:
+        if frame.growing or frame.walks:
+            self._until, self._walking_until = -math.inf, now + WALKING_SECONDS
+        for warning in frame.warnings if not frame.needs_network else ():  # which the page keeps in view by itself
             self._held, self._until = warning, now + 2 * REASON_SECONDS
 
-        if frame.hint:
+        if frame.hint and now >= self._walking_until:
             return _with_remedy(frame.hint)
         if now < self._until:
             return self._held

@@ -1,39 +1,40 @@
-"""A session as the JSON and images that the page draws. msgspec writes bytes as base64."""
-
-from itertools import islice
-from typing import Any
+"""A session as the JSON and images that the page draws."""
 
 import cv2
 import numpy as np
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
+from gaitpipe.gallery.names import name_key
 from gaitpipe.lines import match_line
 from gaitpipe.records import Match, Picture, Silhouette
-from gaitpipe.rendering.drawing import foreground
+from gaitpipe.rendering.drawing import Outline, foreground
+from gaitpipe.rendering.encoding import jpeg, png
 from gaitpipe.sources.pictures import to_bgr
 from gaitpipe.web.live.enrolling import Enrolment
 from gaitpipe.web.live.moments import Moment, TrackState
 from gaitpipe.web.live.session import Session
 from gaitpipe.web.live.views import DIRECTIONS, next_view
 from gaitpipe.web.live.walks import SeenWalk
-from gaitpipe.web.server import jpeg, png
-
-Message = dict[str, Any]
+from gaitpipe.web.server import Message
 
 SHOWN_PIXELS = 1280
 DETAILED_WALKERS = 4
-LISTED_PEOPLE = 300
+MAX_LISTED_PEOPLE = 300
 THUMBNAILS = 2
 
 
-def state_message(session: Session) -> Message:
-    """All that changes more slowly than the picture."""
+def state_message(session: Session, search: str = "") -> Message:
+    """All that changes more slowly than the picture. It lists the first people whose names hold `search`."""
     with session.lock:
         people = {} if session.current.problem else session.people
+        wanted = name_key(search)
+        found = [name for name in people if wanted in name_key(name)] if wanted else [*people]
+        found.sort(key=lambda name: not (wanted and name_key(name) == wanted))
         return {
             "type": "state",
             "status": session.feed.status._asdict() | {"kind": session.feed.source.kind},
+            "network_problem": session.network_problem,
             "chosen": session.chosen,
             "resolution": session.resolution,
             "choices": [{"key": key, "group": c.group, "label": c.label} for key, c in session.choices.menu.items()],
@@ -43,9 +44,10 @@ def state_message(session: Session) -> Message:
             "gallery": {
                 "problem": session.current.problem,
                 "count": len(people),
+                "found": len(found),
                 "people": [
-                    {"name": name, "count": len(walks), "walks": walks[-THUMBNAILS:]}
-                    for name, walks in islice(people.items(), LISTED_PEOPLE)
+                    {"name": name, "count": len(people[name]), "walks": people[name][-THUMBNAILS:]}
+                    for name in found[:MAX_LISTED_PEOPLE]
                 ],
             },
             "enrolment": session.enrolment and _enrolment(session.enrolment),
@@ -80,7 +82,7 @@ def moment_message(moment: Moment, settings: Settings) -> tuple[Message, bytes]:
         "hint": moment.hint,
         "fps": moment.fps,
         "dropped": moment.dropped,
-        "mask": png(foreground(frame)) if frame.patches else None,
+        "mask": png(foreground(frame)) if frame.patches or frame.silhouettes else None,
         "bodies": [_body(body, moment.tracks.get(body.track)) for body in frame.silhouettes if body.track is not None],
         "walkers": [_walker(track, moment.tracks[track]) for track in detailed],
     }
@@ -97,7 +99,7 @@ def _sharpest(moment: Moment, settings: Settings) -> Picture:
 
 
 def _body(body: Silhouette, state: TrackState | None) -> Message:
-    contours, _ = cv2.findContours(body.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=body.xyxy[:2])
+    contours = Outline.of(body).contours
     answer = state.answer if state else None
     return {
         "track": body.track,

@@ -5,9 +5,10 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.routing import WebSocketRoute
 
+from gaitpipe.rendering.encoding import png
 from gaitpipe.web.live.session import Session
 from gaitpipe.web.live.viewers import Viewers
-from gaitpipe.web.server import Page, image_route, png
+from gaitpipe.web.server import Page, image_route
 
 
 def live_page(session: Session) -> Page:

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
@@ -15,9 +16,10 @@ from gaitpipe.errors import GaitpipeError, GalleryError
 from gaitpipe.gallery.names import same_name
 from gaitpipe.gallery.store import Gallery
 from gaitpipe.lines import counted
-from gaitpipe.matching.naming import keep_names_apart, overlap
-from gaitpipe.progress import Notice
-from gaitpipe.records import Frame, Match, Walk
+from gaitpipe.matching.naming import keep_names_apart
+from gaitpipe.progress import Notice, Notify
+from gaitpipe.records import Frame, Match
+from gaitpipe.stages.segmentation.person.weights import network_problem, require_network
 from gaitpipe.web.live import commands
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.choices import Choices
@@ -25,9 +27,10 @@ from gaitpipe.web.live.enrolling import Enrolment
 from gaitpipe.web.live.feed import Feed, Status
 from gaitpipe.web.live.moments import Moment, Recorder
 from gaitpipe.web.live.newest import Newest
-from gaitpipe.web.live.walks import SeenWalk
+from gaitpipe.web.live.walks import SeenWalk, walked_together
 
 RECENT_WALKS = 12
+MAX_REMEMBERED_NOTICES = 64
 
 
 class Session:
@@ -41,9 +44,12 @@ class Session:
         resolution: tuple[int, int] | None = None,
         on_status: Callable[[Status], object] = lambda status: None,
         on_match: Callable[[Match], object] = lambda match: None,
+        on_notice: Notify = lambda notice: None,
     ) -> None:
+        require_network(settings)
         self.settings, self.resolution = settings, resolution
         self._on_status, self._on_match = on_status, on_match
+        self._warn_once = lru_cache(MAX_REMEMBERED_NOTICES)(on_notice)  # a file repeats its warnings as it repeats
         self.lock = threading.RLock()
         self._one_command = threading.Lock()  # not `lock`: another process may keep a change of the gallery waiting
         self.version = 0
@@ -55,6 +61,7 @@ class Session:
         self.moment: Moment | None = None
         self.recent: list[SeenWalk] = []
         self.enrolment: Enrolment | None = None
+        self.network_problem: str | None = None  # once this source has needed the person network in vain
         self.current = GalleryWatch(gallery)
         self.people: dict[str, tuple[int, ...]] = {}
         self.owners: dict[int, str] = {}
@@ -80,12 +87,19 @@ class Session:
             moment = recorder.see(frame, self.current.matcher, self.feed.live_frame, dropped)
             if not frame.closing:
                 self.moment = moment
-                self._notify()
+                self._wake_listeners()
+            for warning in frame.warnings:
+                self._warn_once(Notice(source, "warning", warning))
+            if frame.needs_network:
+                self.network_problem = network_problem(self.settings)
+                self.publish()
             # A walk is listed as it ends. Its name is settled only when the others have left, which a bystander delays.
             for walk in frame.walks:
                 answer = replace(self.current.match(walk, self.settings.matching), source=source)
-                in_view = [state.answer for state in moment.tracks.values() if state.answer]
-                company = [one for one in (*finished, *in_view) if _together(walk, one.walk)]
+                # An unfinished walk from the other segmenter may be this very walker, whose pass is being redone.
+                answers = filter(None, (state.answer for state in moment.tracks.values()))
+                in_view = [one for one in answers if one.walk.segmenter == walk.segmenter]
+                company = [one for one in (*finished, *in_view) if walked_together(walk, one.walk)]
                 finished.append(answer)
                 answer = keep_names_apart([answer, *company])[0]
                 self._list(SeenWalk(next(self._ids), run, recording, answer), accompanied=bool(company))
@@ -112,10 +126,14 @@ class Session:
         self.recent = [updated for seen in walks if (updated := seen.updated(self.people, self.owners))]
 
     def refresh(self) -> None:
-        """Take up what has changed outside: the gallery's file, and the cameras that are plugged in."""
+        """Take up what has changed outside: the gallery's file, the cameras plugged in, and the person network."""
         with self.lock:
             listed = self.current.refresh(), self.current.problem
             if self.choices.refresh():
+                self.publish()
+            if self.network_problem and not network_problem(self.settings):
+                self.network_problem = None
+                self.feed.relearn()  # a run looks for the network only as it begins
                 self.publish()
             if listed == self._listed:
                 return
@@ -189,8 +207,7 @@ class Session:
         if name not in self.people:
             raise GalleryError(f"nobody named {name} is enrolled; a new person starts under Enrol")
         for other in self.recent:
-            beside = other.run == seen.run and _together(seen.match.walk, other.match.walk)
-            if beside and other.enrolled_id in self.people[name]:
+            if seen.is_beside(other) and other.enrolled_id in self.people[name]:
                 raise GalleryError(f"someone else in view at the same time was saved as {name}; undo that first")
         return self._store([seen], name)
 
@@ -217,7 +234,7 @@ class Session:
             if self.enrolment and key != self.chosen:
                 self.enrolment.change_source((self._position[0] + 1, -math.inf))
             self.feed.choose(source)
-            self.chosen = key
+            self.chosen, self.network_problem = key, None
         self.publish()
 
     def _status_changed(self, status: Status) -> None:
@@ -229,12 +246,8 @@ class Session:
     def publish(self) -> None:
         with self.lock:
             self.version += 1
-        self._notify()
+        self._wake_listeners()
 
-    def _notify(self) -> None:
+    def _wake_listeners(self) -> None:
         for listener in list(self.listeners):
             listener()
-
-
-def _together(walk: Walk, other: Walk) -> bool:
-    return walk.track != other.track and overlap(walk, other)

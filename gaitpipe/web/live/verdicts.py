@@ -44,7 +44,10 @@ class Verdicts:
     def update(self, frame: Frame, matcher: Matches) -> None:
         before = self._verdicts
         verdicts: dict[int | None, _Verdict] = {track: before[track] for track in frame.tracks if track in before}
-        self._departed.extend(filter(None, (Claim.of(self.shown[track]) for track in before.keys() - verdicts.keys())))
+        # A track that goes without a finished walk leaves no claim: the person network may redo it under a new number.
+        walked = {walk.track for walk in frame.walks} | {track for track, old in before.items() if old.finished_walks}
+        departed = (before.keys() - verdicts.keys()) & walked
+        self._departed.extend(filter(None, (Claim.of(self.shown[track]) for track in departed)))
         if matcher is not self._matcher:  # the gallery has changed, and a held name may be gone from it
             self._departed.clear()
             verdicts = {

@@ -9,10 +9,11 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from gaitpipe.errors import GaitpipeError
 from gaitpipe.web.live import commands
-from gaitpipe.web.live.messages import Message, moment_message, state_message
+from gaitpipe.web.live.messages import moment_message, state_message
 from gaitpipe.web.live.moments import Moment
 from gaitpipe.web.live.session import Session
 from gaitpipe.web.live.sources import BROWSER
+from gaitpipe.web.server import Message, to_json
 
 REFRESH_SECONDS = 0.5
 PICTURES_IN_FLIGHT = 2
@@ -26,10 +27,11 @@ class Viewer:
         self.woken = asyncio.Event()
         self.credit = PICTURES_IN_FLIGHT
         self.version: int | None = None  # of the state that it was last sent
+        self.search = ""
         self.updating = asyncio.Lock()
 
     async def send(self, message: Message) -> None:
-        await self.socket.send_text(msgspec.json.encode(message).decode())
+        await self.socket.send_text(to_json(message))
 
 
 class Viewers:
@@ -87,9 +89,13 @@ class Viewers:
                 await viewer.send({"type": "reply", "text": str(error), "failed": True})
 
     async def _execute(self, viewer: Viewer, command: commands.Command) -> None:
-        """Every command but `Next` gets one reply, in order."""
+        """Every command but `Next` and `Search` gets one reply, in order."""
         if isinstance(command, commands.Next):
             viewer.credit = min(viewer.credit + 1, PICTURES_IN_FLIGHT)
+            viewer.woken.set()
+            return
+        if isinstance(command, commands.Search):
+            viewer.search, viewer.version = command.text, None
             viewer.woken.set()
             return
         if command == commands.Choose(BROWSER):
@@ -102,7 +108,7 @@ class Viewers:
         async with viewer.updating:
             if viewer.version != self.session.version:
                 viewer.version = self.session.version
-                state = await asyncio.to_thread(state_message, self.session)
+                state = await asyncio.to_thread(state_message, self.session, viewer.search)
                 await viewer.send(state | {"supply": self._supplies(viewer)})
 
     async def _show(self, viewer: Viewer) -> None:

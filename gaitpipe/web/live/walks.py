@@ -6,7 +6,12 @@ from msgspec.structs import replace
 
 from gaitpipe.gallery.walks import Entry
 from gaitpipe.matching.naming import overlap
-from gaitpipe.records import Match
+from gaitpipe.records import Match, Walk
+
+
+def walked_together(walk: Walk, other: Walk) -> bool:
+    """Whether two walks of one run are of two people who were in view at once."""
+    return walk.track != other.track and overlap(walk, other)
 
 
 class SeenWalk(NamedTuple):
@@ -25,6 +30,9 @@ class SeenWalk(NamedTuple):
         """Whether the two were in view at once, or are one walk that a file has played twice."""
         same_clock = (self.recording or self.run) == (other.recording or other.run)
         return same_clock and overlap(self.match.walk, other.match.walk)
+
+    def is_beside(self, other: "SeenWalk") -> bool:
+        return self.run == other.run and walked_together(self.match.walk, other.match.walk)
 
     def entry(self, name: str) -> Entry:
         return Entry.of(name, self.match.walk, self.match.source, self.recording)

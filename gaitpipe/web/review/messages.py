@@ -1,8 +1,7 @@
 """A review as the JSON that the page draws."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 from gaitpipe.lines import walk_line
 from gaitpipe.progress import Notice
@@ -11,8 +10,7 @@ from gaitpipe.web.review.draft import DISCARDED, name_of
 from gaitpipe.web.review.pictures import has_footage
 from gaitpipe.web.review.questions import Question
 from gaitpipe.web.review.session import ReviewSession, described
-
-Message = dict[str, Any]
+from gaitpipe.web.server import Message
 
 SAMPLE_WALKS = 3
 MAX_QUESTIONS = 40
@@ -35,7 +33,7 @@ def state_message(session: ReviewSession) -> Message:
 
     return {
         "version": session.version,
-        "gallery": _printable(session.gallery.path.name),
+        "gallery": session.gallery.path.name,
         "people": [*session.people][:MAX_LISTED_PEOPLE],
         "groups": [
             _summary(session, key, 1) | {"unsaved": key in changed, "guess": _guess(session, key, asked.get(key))}
@@ -47,7 +45,7 @@ def state_message(session: ReviewSession) -> Message:
         ],
         "changes": [{"from": owner, "to": name, "count": count} for (owner, name), count in changes.items()],
         "undo": described(step) if (step := session.last_step) else None,
-        "notices": [_printable(_noted(one)) for one in session.notices[:MAX_LISTED_NOTICES]],
+        "notices": [_noted(one) for one in session.notices[:MAX_LISTED_NOTICES]],
     }
 
 
@@ -80,8 +78,7 @@ def _guess(session: ReviewSession, key: str, question: Question | None) -> Messa
 def group_message(session: ReviewSession, key: str, count: int) -> Message:
     """The first `count` walks of a group: those that fit it worst, and then the rest in the order of the inputs."""
     rows = session.rows_of(key)
-    fits = session.grouper.fit(rows) if len(rows) > 2 and key != DISCARDED else [MIN_FIT] * len(rows)
-    odd = {row: fit for row, fit in zip(rows, fits, strict=True) if fit < MIN_FIT}
+    odd = _misfits(session, rows) if key != DISCARDED else {}
     shown = sorted(rows, key=lambda row: odd.get(row, MIN_FIT))[:count]
     return {
         "version": session.version,
@@ -91,19 +88,30 @@ def group_message(session: ReviewSession, key: str, count: int) -> Message:
     }
 
 
+def _misfits(session: ReviewSession, rows: Sequence[int]) -> dict[int, float]:
+    """The walks that are unlike the rest, with their fit. A track is one person, so its best walk speaks for it.
+
+    That takes three tracks, and a rest: most of them must fit.
+    """
+    tracks = [session.walks[row].track_key for row in rows]
+    if len({*tracks}) < 3:
+        return {}
+    best: dict[Hashable, float] = {}
+    for track, fit in zip(tracks, session.grouper.fit(rows), strict=True):
+        best[track] = max(fit, best.get(track, fit))
+    if 2 * sum(fit < MIN_FIT for fit in best.values()) >= len(best):
+        return {}
+    return {row: best[track] for row, track in zip(rows, tracks, strict=True) if best[track] < MIN_FIT}
+
+
 def _noted(notice: Notice) -> str:
     when = "" if notice.start is None else f" at {notice.start:.0f} s"
     return f"{notice.source}{when}: {notice.reason}"
 
 
-def _printable(text: str) -> str:
-    """A path may hold bytes that JSON cannot."""
-    return text.encode(errors="replace").decode()
-
-
 def _walk(session: ReviewSession, row: int) -> Message:
     found = session.walks[row]
-    line = walk_line(_printable(found.origin.source), found.walk)
+    line = walk_line(found.origin.source, found.walk)
     return line | {"row": row, "footage": has_footage(found), "person": session.draft.owners[row]}
 
 

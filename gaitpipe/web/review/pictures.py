@@ -1,8 +1,9 @@
 """Pictures and replays of a walk, cut from its footage when they are asked for. None is written to disk."""
 
 import io
+import math
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from functools import lru_cache
 
@@ -13,15 +14,18 @@ from PIL import Image as Pillow
 from gaitpipe.config import InputSettings, Settings
 from gaitpipe.datasets.inputs import footage_of
 from gaitpipe.errors import InputError
+from gaitpipe.matching.naming import overlap
 from gaitpipe.records import Image, Walk
+from gaitpipe.rendering.encoding import jpeg
 from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.pictures import to_bgr
-from gaitpipe.web.review.session import FoundWalk
-from gaitpipe.web.server import jpeg
+from gaitpipe.web.review.places import FoundWalk, boxes_at
 
 STILL_SIZE = 198, 288  # the shape of a GEI
 STILL_SOURCE_PIXELS = 1920
 HEADROOM = 1.16  # a still's height over the walker's
+NEAR_SHARE = 0.5  # of the walker's box, to each side: someone this near shows in the still
+MIDDLE_SHARE = 0.7  # of a walk; at its ends the walker may be cut off
 REPLAY_PIXELS = 800
 REPLAY_FPS = 13
 MAX_REPLAY_SECONDS = 4.0
@@ -35,26 +39,41 @@ def has_footage(found: FoundWalk) -> bool:
     return bool(found.walk.boxes) and found.origin.kind == "footage"
 
 
-def still(found: FoundWalk) -> bytes:
-    """The walker in mid-walk, as JPEG. Raises InputError if the footage is gone or has changed."""
+def still(found: FoundWalk, everyone: Iterable[FoundWalk]) -> bytes:
+    """The walker as JPEG, clear of the others if may be. Raises InputError if the footage is gone or has changed."""
+    footage = _footage(found)
+    others = [one.walk for one in everyone if one.origin.identity == found.origin.identity and one is not found]
     with _decoding:
-        return _still(found.walk, _footage(found), found.origin.fps)
+        return _still(clearest_box(found.walk, others), footage, found.origin.fps)
+
+
+def clearest_box(walk: Walk, others: Iterable[Walk]) -> tuple[float, ...]:
+    """Of the boxes in the walk's middle that the fewest of the others come near, the most central."""
+    boxes = np.array(walk.boxes)  # (n, 5): seconds, then xyxy
+    reach = (boxes[:, 3:] - boxes[:, 1:3]) * NEAR_SHARE
+    crowd = np.zeros(len(boxes))
+    for other in others:
+        if other.boxes and overlap(walk, other):
+            theirs = boxes_at(other, boxes[:, 0])
+            crowd += ((theirs[:, :2] < boxes[:, 3:] + reach) & (theirs[:, 2:] > boxes[:, 1:3] - reach)).all(axis=1)
+    places = sorted(range(len(boxes)), key=lambda place: abs(2 * place - len(boxes)))
+    return tuple(boxes[min(places[: math.ceil(MIDDLE_SHARE * len(boxes))], key=crowd.__getitem__)].tolist())
 
 
 def replay(found: FoundWalk) -> bytes:
     """The middle of the walk with a box round the walker, as animated WebP. Raises InputError as `still` does."""
     with _decoding:
-        boxes = np.array(found.walk.boxes)
         footage, start, end = _footage(found), found.walk.start or 0.0, found.walk.end or 0.0
         spare = max(end - start - MAX_REPLAY_SECONDS, 0) / 2
         times, images = [], []
         for seconds, image in _images(footage, found.origin.fps, start + spare, end - spare, REPLAY_PIXELS):
-            shares = [np.interp(seconds, boxes[:, 0], side) for side in boxes[:, 1:].T]
+            shares = boxes_at(found.walk, seconds, hold=True)
             left, top, right, bottom = np.multiply(shares, image.shape[1::-1] * 2)
             margin = (bottom - top) * (HEADROOM - 1) / 2
             middle, half = (left + right) / 2, (bottom - top) / 3
-            corners = np.rint([(middle - half, top - margin), (middle + half, bottom + margin)]).astype(int).tolist()
-            cv2.rectangle(image, corners[0], corners[1], BOX_BGR, 2)
+            corners = np.rint([(middle - half, top - margin), (middle + half, bottom + margin)]).astype(int)
+            first, last = corners.clip(0, np.subtract(image.shape[1::-1], 1)).tolist()
+            cv2.rectangle(image, first, last, BOX_BGR, 2 if 2 * max(image.shape) > REPLAY_PIXELS else 1)
             times.append(seconds)
             images.append(Pillow.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)))
         milliseconds = np.rint(1000 * np.diff(times, append=times[-1] + 0.4)).astype(int).tolist()
@@ -70,9 +89,8 @@ def _footage(found: FoundWalk) -> Input:
 
 
 @lru_cache(maxsize=1000)
-def _still(walk: Walk, footage: Input, fps: float) -> bytes:
-    assert walk.boxes
-    seconds, *shares = walk.boxes[len(walk.boxes) // 2]
+def _still(box: tuple[float, ...], footage: Input, fps: float) -> bytes:
+    seconds, *shares = box
     with closing(_images(footage, fps, seconds - 0.001, seconds + 0.5, STILL_SOURCE_PIXELS)) as images:
         _, image = next(images)
     left, top, right, bottom = np.multiply(shares, image.shape[1::-1] * 2)

@@ -9,10 +9,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from gaitpipe.errors import GaitpipeError
+from gaitpipe.rendering.encoding import png
 from gaitpipe.web.review import commands, pictures
-from gaitpipe.web.review.messages import Message, group_message, state_message
-from gaitpipe.web.review.session import FoundWalk, ReviewSession
-from gaitpipe.web.server import Page, image_route, png
+from gaitpipe.web.review.messages import group_message, state_message
+from gaitpipe.web.review.places import FoundWalk
+from gaitpipe.web.review.session import ReviewSession
+from gaitpipe.web.server import Message, Page, image_route, to_json
 
 
 def review_page(session: ReviewSession) -> Page:
@@ -47,7 +49,7 @@ def review_page(session: ReviewSession) -> Page:
 
     images = [
         ("/walks/{row:int}.png", "png", lambda request: png(walk(request).walk.gei)),
-        ("/walks/{row:int}.jpg", "jpeg", lambda request: pictures.still(walk(request))),
+        ("/walks/{row:int}.jpg", "jpeg", lambda request: pictures.still(walk(request), session.walks)),
         ("/walks/{row:int}.webp", "webp", lambda request: pictures.replay(walk(request))),
         ("/enrolled/{walk:int}.png", "png", lambda request: png(session.gallery.gei(request.path_params["walk"]))),
     ]
@@ -61,4 +63,4 @@ def review_page(session: ReviewSession) -> Page:
 
 
 def _json(message: Message) -> Response:
-    return Response(msgspec.json.encode(message), media_type="application/json")
+    return Response(to_json(message), media_type="application/json")

@@ -5,12 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
-from gaitpipe.datasets.records import Origin
 from gaitpipe.errors import GaitpipeError, GalleryError
 from gaitpipe.gallery import marks
 from gaitpipe.gallery.file import reading, writing
@@ -23,20 +21,15 @@ from gaitpipe.matching.doubts import doubts
 from gaitpipe.matching.grouping import Grouper
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.progress import Notice
-from gaitpipe.records import Walk
 from gaitpipe.web.review import commands
 from gaitpipe.web.review.draft import DISCARDED, name_of, person_key, replay, titles
+from gaitpipe.web.review.places import FoundWalk, Places
 from gaitpipe.web.review.questions import questions
 
 MAX_DOUBTS = 3
 
 Statement = tuple[Action, int, str | None]
 """What the user said, of which row, and with which name."""
-
-
-class FoundWalk(NamedTuple):
-    walk: Walk
-    origin: Origin
 
 
 class ReviewSession:
@@ -57,6 +50,7 @@ class ReviewSession:
             if self._rows.setdefault(entry.digest, len(self.walks)) == len(self.walks):  # a copied video counts once
                 self.walks.append(one)
                 self._entries.append(entry)
+        self._row_at = cache(Places(self.walks).row_at)
         self.lock = threading.RLock()
         self.version = 0
         self._matcher: Matcher | None = None
@@ -68,7 +62,7 @@ class ReviewSession:
         with self.lock:
             matcher = self.gallery.matcher()
             with reading(self.gallery.path) as database:
-                own = [mark for mark in marks.read(database) if mark.digest in self._rows]
+                own = [mark for mark in marks.read(database) if self._is_on_a_walk(mark)]
             if matcher is not self._matcher:
                 self._follow_gallery(matcher)
             elif own == self.marks:
@@ -84,6 +78,12 @@ class ReviewSession:
             self.matches = {key: self._match(tuple(rows)) for key, rows in judged.items() if rows and key != DISCARDED}
             self.questions = questions(draft, self.grouper, self.matches)
             self._matcher, self.marks, self.version = matcher, own, self.version + 1
+
+    def _is_on_a_walk(self, mark: Mark) -> bool:
+        """A mark that was made under other settings is found by its place, and its digest then stands for that row."""
+        if mark.digest not in self._rows and mark.place and (row := self._row_at(mark.place)) is not None:
+            self._rows[mark.digest] = row
+        return mark.digest in self._rows
 
     def _follow_gallery(self, matcher: Matcher) -> None:
         if self._matcher is None or self._matcher.model.fingerprint != matcher.model.fingerprint:
@@ -189,7 +189,10 @@ class ReviewSession:
         said = chain(*statements)
         with writing(self.gallery.path, revise=False) as database:
             step, owners = marks.next_step(database), self.draft.owners
-            added = [Mark(step, action, self._entries[row].digest, name, owners[row]) for action, row, name in said]
+            added = [
+                Mark(step, action, self._entries[row].digest, name, owners[row], self.walks[row].place)
+                for action, row, name in said
+            ]
             marks.add(database, added)
         return added
 

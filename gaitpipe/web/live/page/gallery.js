@@ -1,14 +1,19 @@
 // The card that lists the enrolled people.
 
 import { button, byId, counted, element, fill, focusOn, setText, thumbnail } from "./dom.js";
-import { request, walkUrl } from "./link.js";
+import { request, send, walkUrl } from "./link.js";
 import { ask, suggestNames } from "./notices.js";
 
-export function showGallery({ gallery: { people, count, problem } }) {
-  const all = counted(count, "person", "people");
-  setText("gallery-count", people.length < count ? `the first ${people.length} of ${all}` : count ? all : "");
+const MIN_SEARCHED_PEOPLE = 7;
+
+byId("search").oninput = () => send({ do: "search", text: byId("search").value });
+
+export function showGallery({ gallery: { people, count, found, problem } }) {
+  const parts = [people.length < found && `the first ${people.length}`, found < count && `${found} found`, count && counted(count, "person", "people")];
+  setText("gallery-count", parts.filter(Boolean).join(" of "));
+  byId("search").hidden = count < MIN_SEARCHED_PEOPLE && !byId("search").value;
   setText("gallery-problem", problem ?? "");
-  byId("nobody").hidden = Boolean(problem);
+  byId("nobody").hidden = Boolean(problem || count);
   fill("people", people, () => people.map(personRow));
   suggestNames(people.map(({ name }) => name));
 }

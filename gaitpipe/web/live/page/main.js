@@ -36,6 +36,8 @@ connect({
     showStopped(false);
     playing = state.status.state === "playing";
     if (!playing) showWalkers(null);
+    byId("network").hidden = !state.network_problem;
+    setText("network", state.network_problem ? `Not all that moved gave a good walk, and ${state.network_problem}.` : "");
     for (const show of [showSource, showRecent, showEnrolment, showGallery]) show(state);
   },
   moment(moment) {
