@@ -27,7 +27,11 @@ WALKS_EACH = 4
 def measure(size: int = 10_000) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, large = Path(scratch, "converted"), Path(scratch, "large")
-        convert(folder / "geis", size, lambda person, number: Walk(simulate_gei(Person.seeded(person), walk=number)))
+        convert(
+            folder / "geis",
+            size,
+            lambda person, number: Walk(simulate_gei(Person.seeded(person), walk=number), 1, 0.0, 3.0),
+        )
         lines = [json.loads(line) for line in group(folder / "geis")[2].splitlines()]
         found = [(Path(line["source"]).parent.name, line["group"]) for line in lines]
         right, grouped, truly = (
