@@ -186,6 +186,9 @@ def test_verify():
     (same,), (other,) = (run("verify", enrolled, probe, "--json").lines for probe in (ADA, STRANGER))
     assert (same["same_person"], other["same_person"]) == (True, False)
     assert gaitpipe.verify(ADA, enrolled).distance == pytest.approx(same["distance"], abs=1e-3)
+    assert other["probability"] < 0.5 < same["probability"]
+    with pytest.raises(gaitpipe.InputError, match="tracks is a whole number"):
+        gaitpipe.verify(ADA, enrolled, tracks=1)
     unusable = run("verify", "twins.mp4", "empty.mp4", "--json")
     assert (unusable.status, unusable.column("status")) == (1, ["error", "no_walk"])
     assert run("verify", "twins.mp4", "twins.mp4", "--track", 1, 2, "--json").column("same_person") == [True]

@@ -41,8 +41,8 @@ def group(
     settings = as_settings(settings)
     model, matcher = as_model(model), None
     if gallery is not None:
-        gallery = Gallery(gallery.path if isinstance(gallery, Gallery) else gallery, model) if model else gallery
-        gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
+        if model or not isinstance(gallery, Gallery):
+            gallery = Gallery(gallery.path if isinstance(gallery, Gallery) else gallery, model)
         gallery.must_exist()
         matcher = gallery.matcher()
     model = matcher.model if matcher else model or Model.builtin()

@@ -1,5 +1,8 @@
 """Whether two recordings show the same person."""
 
+from collections.abc import Sequence
+from numbers import Integral
+
 from msgspec import Struct
 
 from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, one_persons, walks_by_input
@@ -10,6 +13,8 @@ from gaitpipe.matching.matcher import compare
 from gaitpipe.models.model import Model
 from gaitpipe.progress import Notify, Progress, no_progress, noticed
 from gaitpipe.records import Walk
+
+Tracks = tuple[int | None, int | None]
 
 
 class Verdict(Struct, frozen=True, eq=False):
@@ -23,6 +28,7 @@ class Verdict(Struct, frozen=True, eq=False):
     threshold: float
     walks: tuple[Walk, Walk]
     probability: float
+    sources: tuple[str, str]
 
 
 def verify(
@@ -30,7 +36,7 @@ def verify(
     second: Inputs,
     *,
     model: Model | Location | None = None,
-    tracks: tuple[int | None, int | None] = (None, None),
+    tracks: Tracks | None = (None, None),
     settings: SettingsLike = DEFAULTS,
     progress: Progress = no_progress,
 ) -> Verdict:
@@ -44,13 +50,15 @@ def verify(
 def try_verify(
     inputs: tuple[Inputs, Inputs],
     model: Model | None,
-    tracks: tuple[int | None, int | None],
+    tracks: Tracks | None,
     settings: Settings,
     notify: Notify,
     progress: Progress,
 ) -> Verdict | None:
     """As `verify`, but where there is no answer it tells `notify` why and returns None."""
-    model = model or Model.builtin()
+    model, tracks = model or Model.builtin(), (None, None) if tracks is None else tracks
+    if not (isinstance(tracks, Sequence) and len(tracks) == 2 and all(isinstance(t, Integral | None) for t in tracks)):
+        raise InputError(f"tracks is a whole number or None for each of the two inputs, not {tracks!r}")
     pair = [found_in(path, settings) for path in inputs]
     for path, items in zip(inputs, pair, strict=True):
         if len(items) != 1:
@@ -66,4 +74,5 @@ def try_verify(
         return None
     answer = compare(model, compared[0], compared[1], settings.matching)
     (best,) = answer.candidates
-    return Verdict(bool(answer.person), best.distance, answer.threshold, (longest[0], longest[1]), best.probability)
+    shown, sources = (longest[0], longest[1]), (both[0].source, both[1].source)
+    return Verdict(bool(answer.person), best.distance, answer.threshold, shown, best.probability, sources)

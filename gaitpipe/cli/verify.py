@@ -27,12 +27,12 @@ def command(
     from gaitpipe.api.verify import try_verify
     from gaitpipe.gallery.store import as_model
 
-    verdict = try_verify((first, second), as_model(model), track or (None, None), settings, output.notice, progress)
+    verdict = try_verify((first, second), as_model(model), track, settings, output.notice, progress)
     if verdict:
         figures = {name: rounded(getattr(verdict, name)) for name in ("distance", "threshold", "probability")}
         answer = "same person" if verdict.same_person else "not shown to be the same person"
         output.line(
-            {"same_person": verdict.same_person, **figures, "sources": [first, second]},
+            {"same_person": verdict.same_person, **figures, "sources": verdict.sources},
             f"{answer}  ({percent(verdict.probability)}, distance {verdict.distance:.2f}, "
             f"threshold {verdict.threshold:.2f})",
         )

@@ -73,9 +73,10 @@ class SimilarityEvidence:
         ratios = self._calibration.log_ratios(comparison, (columns[:, None] == self._cohort).any(axis=1))
         # Passes that look alike repeat each other's errors, and add up only as far as they differ.
         independent = 1 / max(float(np.square(probes.vectors.mean(axis=0)).sum()), 1 / len(ratios))
-        gain = independent**self._calibration.pooling_power
         ratios, slopes = ratios[:, : len(people)], self._calibration.slopes(comparison)[:, : len(people)]
-        return Weighed(gain * ratios.mean(axis=0), gain * slopes.mean(axis=0), ratios)
+        mean, best = ratios.mean(axis=0), ratios.max(axis=0)
+        pooled = independent * (mean + self._calibration.best_walk_weight * (best - mean))
+        return Weighed(pooled, independent * slopes.mean(axis=0), ratios)
 
     def shifted(self, distances: NDArray, scores: NDArray) -> NDArray:
         return np.sqrt(2 - 2 * np.tanh(fisher_z(1 - distances**2 / 2) - scores))

@@ -63,7 +63,7 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
     cohort_spread_weight: Bounded
     stride_weight: Bounded
     noise_weight: Annotated[float, Meta(ge=0, lt=1e3)]
-    pooling_power: Bounded  # n walks with nothing in common count n ** this times as much as one
+    best_walk_weight: Bounded  # of a track's best LLR, against their mean
     score_scale: Positive = 1.0  # these two put a trained model's scores on the built-in model's scale
     score_shift: Bounded = 0.0
 
@@ -156,5 +156,5 @@ BUILTIN = SimilarityCalibration(
     cohort_spread_weight=1.15,
     stride_weight=5.0,
     noise_weight=0.5,
-    pooling_power=0.3,
+    best_walk_weight=0.25,
 )
