@@ -23,7 +23,7 @@ from gaitpipe.stages.cycles.quality import TRUSTED
 
 WAIT_SECONDS = 4.0  # for a verdict; after this, a pass is judged by what it has given so far
 MAX_WAITING_PIXELS = 100_000_000  # 190 pictures of 960 × 540
-PROVEN_CYCLES = 2  # with this many of good quality, a pass is trusted before it ends
+BREAK_SECONDS = 1.5  # a pass that begins this soon where another was lost shows the same walker
 MIN_VIEW_SECONDS = 0.7  # no walk is found in less
 MIN_VIEW_SHARE = 0.4  # of a pass, in which it must look as if it could be a whole person
 MIN_WALKED_SHARE = 0.4  # of that time, which a trusted walk spans
@@ -50,6 +50,9 @@ class Pass:
     walked: float = 0.0  # seconds that its walk spans
     quality: float = 0.0
     unsteady: bool = False
+    body: Silhouette | None = None  # as last seen
+    resumes: bool = False  # it began where another was lost,
+    resumed: bool = False  # or another began where it was
     verdict: Verdict | None = None
     followed: float = 0.0  # seconds in which the network had a person in the same place
     follower: int | None = None
@@ -58,7 +61,8 @@ class Pass:
 
     @property
     def is_good(self) -> bool:
-        return self.quality >= TRUSTED and self.walked >= MIN_WALKED_SHARE * self.viewed and not self.unsteady
+        whole = self.walked >= MIN_WALKED_SHARE * self.viewed and not (self.resumes or self.resumed)
+        return self.quality >= TRUSTED and whole and not self.unsteady
 
     def judge(self, *, eagerly: bool = False) -> None:
         """`eagerly` doubts whatever is not trusted yet."""
@@ -97,6 +101,7 @@ class Doubts:
     def __init__(self) -> None:
         self.waiting: deque[Case] = deque()
         self._open: dict[int | None, Pass] = {}
+        self._ended: deque[Pass] = deque(maxlen=32)
         self._spell: Pass | None = None
         self._now = self._measured = self._cut = self._unsteady_until = -math.inf
         self._steady: float | None = None
@@ -104,19 +109,20 @@ class Doubts:
     def add(self, frame: Frame) -> Case:
         now, unsteady = frame.seconds, self._is_unsteady(frame)
         step, self._now = min(now - self._now, 0.25), now
-        passes = self._open
+        passes, born = self._open, []
         for body in frame.silhouettes:
             known = passes.get(body.track)
             if known is None or known.verdict is Verdict.SLIGHT:  # it may amount to more from now on
                 passes = passes | {body.track: (known := Pass(now, now))}
-            known.last = now
+                born.append(known)
+            known.last, known.body, known.resumed = now, body, False
             known.viewed += step * _could_be_whole(body, frame)
             known.unsteady |= unsteady
+        if born:
+            self._link(born, now)
         for walk in (*frame.growing, *frame.walks):  # at a turn, the one that has ended counts
             if known := passes.get(walk.track):
                 known.quality, known.walked = walk.quality or 0, (walk.end or 0) - (walk.start or 0)
-                if known.is_good and (walk.cycles or 0) >= PROVEN_CYCLES:
-                    known.judge()
         self._open = passes
         if frame.endings or len(passes) != len(frame.tracks):
             ended = {ending.track for ending in frame.endings} | (passes.keys() - set(frame.tracks))
@@ -125,6 +131,7 @@ class Doubts:
                     passes[ending.track].quality = min(passes[ending.track].quality, TRUSTED / 2)
             for track in ended & passes.keys():
                 passes[track].judge()
+                self._ended.append(passes[track])
             self._open = {t: Pass(now, now) if t in ended else p for t, p in passes.items() if t in frame.tracks}
         self.waiting.append(case := Case(frame, passes, unsteady, self._spell_at(frame, passes)))
         return case
@@ -147,6 +154,18 @@ class Doubts:
                     return None
                 known.judge(eagerly=eagerly)
         return self.waiting.popleft()
+
+    def _link(self, born: list[Pass], now: float) -> None:
+        """Mark both halves of a broken track, so that the network makes one walk of them."""
+        for lost in (*self._open.values(), *self._ended):
+            if (
+                0 < now - lost.last < BREAK_SECONDS
+                and lost.viewed > MIN_VIEW_SECONDS
+                and lost.verdict is not Verdict.TRUSTED
+            ):
+                for new in born:
+                    if lost.body and new.body and _continues(lost.body, new.body):
+                        lost.resumed = new.resumes = True
 
     def _spell_at(self, frame: Frame, passes: dict[int | None, Pass]) -> Pass | None:
         now, spell = frame.seconds, self._spell
@@ -182,6 +201,13 @@ def _could_be_whole(body: Silhouette, frame: Frame) -> bool:
     if body.flaw in (Flaw.AT_SIDE, Flaw.HEAD_OUT):
         return 2 * height > len(frame.picture.luma) and (body.flaw is Flaw.HEAD_OUT or width > 0.7 * height)
     return body.flaw is not Flaw.TOO_SMALL
+
+
+def _continues(lost: Silhouette, new: Silhouette) -> bool:
+    """Whether a body is about where another was lost and about as high, away from the picture's sides."""
+    lower, higher = sorted((len(lost.mask), len(new.mask)))
+    near = math.dist(lost.xyxy, new.xyxy) < higher
+    return near and 2 * lower > higher and Flaw.AT_SIDE not in (lost.flaw, new.flaw)
 
 
 def _restless_share(frame: Frame) -> float:

@@ -85,7 +85,7 @@ class Redo:
     def _segmented(self, case: Case) -> Frame:
         bodies = case.frame.silhouettes
         motion = [body.xyxy for body in bodies if case.has(body.track, Verdict.DOUBTED)]
-        trusted = [body.xyxy for body in bodies if case.has(body.track, Verdict.TRUSTED)]
+        trusted = [body for body in bodies if case.has(body.track, Verdict.TRUSTED)]
         bare = replace(case.frame, silhouettes=(), cycles=(), endings=(), growing=(), walks=())
         return self._segmenter(bare, motion, search=case.is_doubted, ignored=trusted)
 

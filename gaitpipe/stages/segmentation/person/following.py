@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from gaitpipe.config import Settings
 from gaitpipe.flaws import Flaw
-from gaitpipe.records import Box, Frame, Patch
+from gaitpipe.records import Box, Frame, Patch, Silhouette
 from gaitpipe.stages.appearance import colours_of
 from gaitpipe.stages.segmentation.person.masks import body_mask, shared_area
 from gaitpipe.stages.segmentation.person.network import CROP_HEIGHTS, Crop, Network, Pose
@@ -28,6 +28,9 @@ UNPROVEN_SECONDS = 0.3  # or for this long if they were hardly seen
 FORGOTTEN_SECONDS = 10.0  # someone who stands still for this long is let go, unless everyone is sought
 SAME_BODY_SHARE = 0.6  # of the smaller of two masks: if they share more, they are of one body
 TOUCHING_SHARE = 0.03  # the same for two bodies that overlap
+MAX_BLUR = 0.45  # with a more blurred mask, the crop may be too small,
+REFIT_GROWTH = 1.8  # so one this much larger is tried,
+REFIT_SECONDS = 0.25  # at most so often
 MISSED_SECONDS = 0.45  # unseen for this long, a person may have changed places with anyone
 NEAR_HEIGHTS = 0.8  # within which the model may take one person for another
 RIVAL_SHARE = 0.8  # of any neighbour's misfit, which a sighting's owner must stay under
@@ -45,11 +48,13 @@ class Follower:
         self._every_frame = not settings.input.skip_frames
         self._min_height = settings.tracking.least_height_pixels
 
-    def look(self, frame: Frame, motion: Sequence[Box], *, search: bool, ignored: Sequence[Box] = ()) -> list[Patch]:
+    def look(
+        self, frame: Frame, motion: Sequence[Box], *, search: bool, ignored: Sequence[Silhouette] = ()
+    ) -> list[Patch]:
         """A patch for each person who was looked at and seen.
 
-        Newcomers are sought in the boxes of `motion`, and all over the picture if `search`. Whoever fills one of the
-        `ignored` boxes is left alone.
+        Newcomers are sought in the boxes of `motion`, and all over the picture if `search`. Whoever is one of the
+        `ignored` is left alone.
         """
         now = frame.seconds
         self.people = [person for person in self.people if _is_still_there(person, frame, search)]
@@ -68,11 +73,15 @@ class Follower:
             for person, (_, patch, _) in seen.items()
         ]
 
-    def _follow(self, frame: Frame, ignored: Sequence[Box]) -> dict[Person, Sighting]:
+    def _follow(self, frame: Frame, ignored: Sequence[Silhouette]) -> dict[Person, Sighting]:
         now, claims = frame.seconds, []
         for person in [person for person in self.people if now >= person.due or self._every_frame]:
             person.due = now + (now - person.seen) / 4  # the longer they are missed, the seldomer they are looked for
             pose = self._network.pose(frame.picture, person.expected(now))
+            if pose.blur > MAX_BLUR and now >= person.refit_due:
+                person.refit_due, refitted = now + REFIT_SECONDS, self._refitted(pose, frame)
+                if refitted is not pose:
+                    person.restart(pose := refitted, now)
             if sighting := _sighting(pose, frame, MIN_PRESENCE, ignored):
                 rivals = [other for other in self.people if other.track in person.met and _are_near(person, other, now)]
                 crowded = bool(rivals) or now - person.seen > MISSED_SECONDS
@@ -85,12 +94,24 @@ class Follower:
                 seen[person] = sighting
         return seen
 
-    def _seeds(self, frame: Frame, motion: Sequence[Box], search: bool, ignored: Sequence[Box]) -> Iterator[Crop]:
+    def _refitted(self, pose: Pose, frame: Frame) -> Pose:
+        """The pose in a larger crop below the same head, if that is much clearer.
+
+        The model finds a whole small body in a crop that shows only a head and a chest, and then stays with it.
+        """
+        x, y, side = pose.crop
+        wider = self._network.pose(frame.picture, Crop(x, y + 0.35 * (REFIT_GROWTH - 1) * side, REFIT_GROWTH * side))
+        clearer = wider.presence > max(pose.presence, MIN_PRESENCE) and wider.blur < 0.85 * pose.blur
+        return wider if clearer and wider.fitted.side > 1.2 * pose.fitted.side else pose
+
+    def _seeds(
+        self, frame: Frame, motion: Sequence[Box], search: bool, ignored: Sequence[Silhouette]
+    ) -> Iterator[Crop]:
         now = frame.seconds
 
         def is_free(crop: Crop) -> bool:
             taken = [person.expected(now) for person in self.people if person.rests or person.seen >= now - 0.2]
-            taken += map(Crop.around, ignored)
+            taken += [Crop.around(body.xyxy) for body in ignored]
             return len(self.people) < MAX_PEOPLE and not any(_lies_on(crop, other) for other in taken)
 
         crops = [
@@ -102,7 +123,7 @@ class Follower:
             yield from filter(is_free, self._seeder.from_detector(frame.picture, now, lonely=not self.people))
 
     def _newcomer(
-        self, frame: Frame, crop: Crop, seen: dict[Person, Sighting], ignored: Sequence[Box]
+        self, frame: Frame, crop: Crop, seen: dict[Person, Sighting], ignored: Sequence[Silhouette]
     ) -> Sighting | None:
         """Someone in the crop who is not seen yet. They must be found again in the crop that the model itself fits."""
         resting = [person.expected(frame.seconds) for person in self.people if person.rests]
@@ -147,15 +168,15 @@ def _is_still_there(person: Person, frame: Frame, search: bool) -> bool:
     return in_picture and now - person.seen <= patience and (search or now - person.moved < FORGOTTEN_SECONDS)
 
 
-def _sighting(pose: Pose, frame: Frame, min_presence: float, ignored: Sequence[Box]) -> Sighting | None:
+def _sighting(pose: Pose, frame: Frame, min_presence: float, ignored: Sequence[Silhouette]) -> Sighting | None:
     """The pose with its mask and colours, if it is of someone whose hips are in the picture."""
     x, _, side = pose.fitted
     if pose.presence < min_presence or not 0 <= x < frame.picture.luma.shape[1] or side < 8:
         return None
-    if any(math.dist(pose.fitted, Crop.around(box)) < 0.2 * side for box in ignored):
-        return None
     patch = body_mask(pose, frame)
-    return patch and Sighting(pose, patch, colours_of(patch, frame.picture))
+    if patch is None or any(_shared_share(patch, body) > SAME_BODY_SHARE for body in ignored):
+        return None
+    return Sighting(pose, patch, colours_of(patch, frame.picture))
 
 
 def _is_distinct(sighting: Sighting, seen: dict[Person, Sighting]) -> bool:
@@ -172,6 +193,6 @@ def _lies_on(crop: Crop, person: Crop) -> bool:
     return abs(crop.x - person.x) < 0.25 * height and abs(crop.y - person.y) < 0.55 * height
 
 
-def _shared_share(a: Patch, b: Patch) -> float:
+def _shared_share(a: Patch, b: Patch | Silhouette) -> float:
     shared = shared_area(a, b)
     return shared and shared / min(cv2.countNonZero(a.mask), cv2.countNonZero(b.mask))

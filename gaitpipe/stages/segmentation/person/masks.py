@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from gaitpipe.records import Frame, Image, Patch, Silhouette
-from gaitpipe.stages.segmentation.person.network import CROP_PIXELS, Floats, Pose
+from gaitpipe.stages.segmentation.person.network import CROP_HEIGHTS, CROP_PIXELS, Floats, Pose
 
 MARGIN_PIXELS = 16  # around the network's mask, within which all else happens
 CELL_PIXELS = 4  # the colours on either side of the outline are averaged in cells of this size
@@ -25,10 +25,13 @@ MISSED_PIXELS = 3  # half the width of a part of the body that the foreground mu
 MIN_AGREEMENT = 0.5  # intersection over union with the foreground nearby, below which none of it is used
 MIN_PIECE_SHARE = 0.04  # of the largest piece
 
+# Chains of landmarks, and how far from them the body may reach, in body heights: a backpack, a skirt, a sleeve.
+BONES = (([11, 23, 24, 12, 0], 0.24), ([31, 27, 25, 23, 24, 26, 28, 32], 0.14), ([19, 13, 11, 12, 14, 20], 0.08))
+
 
 def body_mask(pose: Pose, frame: Frame) -> Patch | None:
     """The person's tight box, mask and landmarks, if any of them is in the picture."""
-    body = _main_pieces(cv2.compare(pose.logits, 0.0, cv2.CMP_GT))  # type: ignore[call-overload]
+    body = _main_pieces(_near_the_bones(pose) * (pose.logits > 0))
     x, y, width, height = cv2.boundingRect(body)
     if not width:
         return None
@@ -43,6 +46,17 @@ def body_mask(pose: Pose, frame: Frame) -> Patch | None:
     if frame.patches and frame.hint is None:
         body = fused(body, _foreground(frame, to_picture, body.shape))
     return _in_picture(_main_pieces(body), to_picture, pose, frame)
+
+
+def _near_the_bones(pose: Pose) -> Image:
+    """Where the body can be. The network's mask now and then runs off along a rail or a skirting board."""
+    scale = CROP_PIXELS / pose.crop.side
+    points = ((pose.landmarks[:, :2] - pose.crop[:2]) * scale + CROP_PIXELS / 2).clip(-999, 999).astype(np.int32)
+    height = min(pose.fitted.side * scale, 2 * CROP_PIXELS) / CROP_HEIGHTS
+    near = np.zeros((CROP_PIXELS, CROP_PIXELS), np.uint8)
+    for chain, reach in BONES:
+        cv2.polylines(near, [points[chain]], False, (255,), int(2 * reach * height) + 1)
+    return near
 
 
 def snapped(body: Image, logits: Floats, rgb: Image) -> Image:

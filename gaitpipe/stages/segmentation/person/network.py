@@ -28,6 +28,7 @@ DETECTOR_PIXELS = 224
 CROP_RADII = 2.5  # a crop's side, in distances from the hips to the models' point above the head
 CROP_HEIGHTS = 1.45  # the same in body heights
 MIN_DETECTION_LOGIT = -0.5
+UNSURE_LOGIT = 1.5
 BLACK_LEVEL = 16
 DIM_LEVELS = 90  # a crop is dim if nine tenths of it are less than this over black,
 LIT_LEVELS = 160  # and is stretched to this,
@@ -72,6 +73,12 @@ class Pose(NamedTuple):
     rgb: Image
     lit: Image
     logits: Floats
+
+    @property
+    def blur(self) -> float:
+        """The area of which the model is unsure, as a share of the body's. It is about 0.15 in a clear picture."""
+        sparse = self.logits[::3, ::3]
+        return np.count_nonzero(np.abs(sparse) < UNSURE_LOGIT) / max(np.count_nonzero(sparse > 0), 1)
 
 
 class Network:

@@ -44,8 +44,12 @@ class Person:
         self.track, self.looks, self.rests = track, 0, False
         self._leaving = self.came_back = False  # who turns at the side of the picture may be the next person
         self.met: set[int] = set()
+        self.seen = self.due = self.refit_due = self.moved = now
+        self.restart(pose, now)
+
+    def restart(self, pose: Pose, now: float) -> None:
+        """Forget the place, size and colours that were learnt so far."""
         self.side = pose.fitted.side
-        self.seen = self.due = self.moved = now
         self._colours: Colours | None = None
         self._stance = pose.landmarks
         self._path = deque([(now, *pose.fitted[:2])])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import NetworkError
-from gaitpipe.records import Box, Frame
+from gaitpipe.records import Box, Frame, Silhouette
 from gaitpipe.stages.bodies import bodies
 from gaitpipe.stages.segmentation.background import subtract_background
 from gaitpipe.stages.segmentation.person.following import Follower
@@ -51,9 +51,9 @@ class PersonSegmenter:
         return any(not person.rests for person in self._follower.people)
 
     def __call__(
-        self, frame: Frame, motion: Iterable[Box], *, search: bool = True, ignored: Sequence[Box] = ()
+        self, frame: Frame, motion: Iterable[Box], *, search: bool = True, ignored: Sequence[Silhouette] = ()
     ) -> Frame:
-        """Newcomers are sought in the boxes of `motion`, and everywhere if `search`, but not within `ignored`."""
+        """Newcomers are sought in the boxes of `motion`, and everywhere if `search`, but never the `ignored`."""
         patches = []
         slot = math.floor(frame.seconds * LOOKS_PER_SECOND + 1e-3)
         if slot != self._slot or self._every_frame:
