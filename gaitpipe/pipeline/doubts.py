@@ -96,7 +96,7 @@ class Case(NamedTuple):
 
 
 class Doubts:
-    """Takes records by `add`, and gives them back in order by `take`, each when its passes have their verdicts."""
+    """Takes records by `add`, and keeps them `waiting` until their passes have verdicts."""
 
     def __init__(self) -> None:
         self.waiting: deque[Case] = deque()
@@ -136,8 +136,8 @@ class Doubts:
         self.waiting.append(case := Case(frame, passes, unsteady, self._spell_at(frame, passes)))
         return case
 
-    def take(self, *, eagerly: bool = False) -> Case | None:
-        """The oldest record, if it is ready. It always is `eagerly`, which is for when the network runs anyway."""
+    def ready(self, *, eagerly: bool = False) -> Case | None:
+        """The oldest waiting record, if it is judged. `eagerly`, for when the network runs anyway, it always is."""
         if not self.waiting:
             return None
         case, newest = self.waiting[0], self.waiting[-1]
@@ -153,7 +153,7 @@ class Doubts:
                 if not overdue:
                     return None
                 known.judge(eagerly=eagerly)
-        return self.waiting.popleft()
+        return case
 
     def _link(self, born: list[Pass], now: float) -> None:
         """Mark both halves of a broken track, so that the network makes one walk of them."""

@@ -15,8 +15,9 @@ from gaitpipe.config import Settings
 from gaitpipe.flaws import Flaw
 from gaitpipe.records import Box, Frame, Patch, Silhouette
 from gaitpipe.stages.appearance import colours_of
+from gaitpipe.stages.segmentation.person.crops import CROP_HEIGHTS, Crop
 from gaitpipe.stages.segmentation.person.masks import body_mask, shared_area
-from gaitpipe.stages.segmentation.person.network import CROP_HEIGHTS, Crop, Network, Pose
+from gaitpipe.stages.segmentation.person.network import Network, Pose
 from gaitpipe.stages.segmentation.person.person import Person, Sighting
 from gaitpipe.stages.segmentation.person.seeding import Seeder
 
@@ -77,7 +78,7 @@ class Follower:
         now, claims = frame.seconds, []
         for person in [person for person in self.people if now >= person.due or self._every_frame]:
             person.due = now + (now - person.seen) / 4  # the longer they are missed, the seldomer they are looked for
-            pose = self._network.pose(frame.picture, person.expected(now))
+            pose = self._pose(frame, person.expected(now))
             if pose.blur > MAX_BLUR and now >= person.refit_due:
                 person.refit_due, refitted = now + REFIT_SECONDS, self._refitted(pose, frame)
                 if refitted is not pose:
@@ -94,13 +95,16 @@ class Follower:
                 seen[person] = sighting
         return seen
 
+    def _pose(self, frame: Frame, crop: Crop) -> Pose:
+        return self._network.pose(frame.picture, crop, None if frame.hint else frame.background)
+
     def _refitted(self, pose: Pose, frame: Frame) -> Pose:
         """The pose in a larger crop below the same head, if that is much clearer.
 
         The model finds a whole small body in a crop that shows only a head and a chest, and then stays with it.
         """
         x, y, side = pose.crop
-        wider = self._network.pose(frame.picture, Crop(x, y + 0.35 * (REFIT_GROWTH - 1) * side, REFIT_GROWTH * side))
+        wider = self._pose(frame, Crop(x, y + 0.35 * (REFIT_GROWTH - 1) * side, REFIT_GROWTH * side))
         clearer = wider.presence > max(pose.presence, MIN_PRESENCE) and wider.blur < 0.85 * pose.blur
         return wider if clearer and wider.fitted.side > 1.2 * pose.fitted.side else pose
 
@@ -128,7 +132,7 @@ class Follower:
         """Someone in the crop who is not seen yet. They must be found again in the crop that the model itself fits."""
         resting = [person.expected(frame.seconds) for person in self.people if person.rests]
         for min_presence in (MIN_PRESENCE, MIN_NEWCOMER_PRESENCE):
-            pose = self._network.pose(frame.picture, crop)
+            pose = self._pose(frame, crop)
             crop = pose.fitted
             sighting = _sighting(pose, frame, min_presence, ignored)
             if not sighting or not _is_distinct(sighting, seen) or any(_lies_on(crop, one) for one in resting):

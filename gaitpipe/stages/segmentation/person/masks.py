@@ -11,13 +11,15 @@ import cv2
 import numpy as np
 
 from gaitpipe.records import Frame, Image, Patch, Silhouette
-from gaitpipe.stages.segmentation.person.network import CROP_HEIGHTS, CROP_PIXELS, Floats, Pose
+from gaitpipe.stages.segmentation.person.crops import CROP_HEIGHTS
+from gaitpipe.stages.segmentation.person.network import CROP_PIXELS, Floats, Pose
 
 MARGIN_PIXELS = 16  # around the network's mask, within which all else happens
 CELL_PIXELS = 4  # the colours on either side of the outline are averaged in cells of this size
 SNAP_PIXELS = 6  # the furthest that an edge draws the outline outward
 MAX_LOGIT = 8.0
-SNAP_LOGITS = 12.0  # what a pixel gains by having the body's colour, or loses by having the surroundings'
+BIAS_LOGITS = 1.0  # toward the body, as background subtraction counts a blurred edge in
+SNAP_LOGITS = 9.0  # what a pixel gains by having the body's colour, or loses by having the surroundings'
 FAINT_CONTRAST = 300.0  # squared levels; between colours that differ less, the network's word counts for more
 CORE_PIXELS = 6  # so far inside the outline, the body is certain
 REACH_PIXELS = 8  # so far outside it, the foreground is not the body
@@ -42,7 +44,7 @@ def body_mask(pose: Pose, frame: Frame) -> Patch | None:
     window = np.s_[top:bottom, left:right]
     to_picture = pose.crop.to_picture(CROP_PIXELS)
     to_picture[:, 2] = to_picture @ (left, top, 1)
-    body = snapped(body[window], pose.logits[window], pose.lit[window])
+    body = snapped(body[window], pose.logits[window], pose.rgb[window])
     if frame.patches and frame.hint is None:
         body = fused(body, _foreground(frame, to_picture, body.shape))
     return _in_picture(_main_pieces(body), to_picture, pose, frame)
@@ -75,7 +77,7 @@ def snapped(body: Image, logits: Floats, rgb: Image) -> Image:
     slope = step / (np.vecdot(step, step)[..., None] + FAINT_CONTRAST)
     rule = np.dstack([slope, np.vecdot(slope, inside + outside) / -510])  # 0.5 for inside's colour, -0.5 for outside's
     votes = cv2.multiply(cv2.resize(rule, size), colours, dtype=cv2.CV_32F) @ np.ones(4, np.float32)
-    chosen = logits.clip(-MAX_LOGIT, MAX_LOGIT) + 2 * SNAP_LOGITS * votes.clip(-0.5, 0.5) > 0
+    chosen = logits.clip(-MAX_LOGIT, MAX_LOGIT) + 2 * SNAP_LOGITS * votes.clip(-0.5, 0.5) > -BIAS_LOGITS
     return cv2.dilate(body, _disc(SNAP_PIXELS)) * chosen | cv2.erode(body, _disc(CORE_PIXELS))
 
 

@@ -14,56 +14,32 @@ from numpy.typing import NDArray
 
 from gaitpipe.config import Settings
 from gaitpipe.errors import NetworkError
-from gaitpipe.records import Box, Image, Landmarks, Picture
+from gaitpipe.records import Image, Landmarks, Picture
+from gaitpipe.stages.segmentation.person.crops import Crop, cropped
 from gaitpipe.stages.segmentation.person.weights import (
     DETECTOR,
     LANDMARKER,
     WeightsFile,
+    missing_from,
     network_folder,
-    network_problem,
 )
 
 CROP_PIXELS = 256
 DETECTOR_PIXELS = 224
 CROP_RADII = 2.5  # a crop's side, in distances from the hips to the models' point above the head
-CROP_HEIGHTS = 1.45  # the same in body heights
 MIN_DETECTION_LOGIT = -0.5
 UNSURE_LOGIT = 1.5
-BLACK_LEVEL = 16
-DIM_LEVELS = 90  # a crop is dim if nine tenths of it are less than this over black,
-LIT_LEVELS = 160  # and is stretched to this,
-MAX_GAIN = 8.0  # or by this much at most
 
 SHOULDERS, HIPS, KNEES, ANKLES = [11, 12], [23, 24], [25, 26], [27, 28]
 
 Floats = NDArray[np.float32]
 
 
-class Crop(NamedTuple):
-    """An upright square of a picture, by its centre and side in pixels. It may reach beyond the picture."""
-
-    x: float
-    y: float
-    side: float
-
-    @classmethod
-    def around(cls, box: Box) -> "Crop":
-        """The crop for a person who fills this box."""
-        left, top, right, bottom = box
-        return cls((left + right) / 2, (top + bottom) / 2, CROP_HEIGHTS * (bottom - top))
-
-    def to_picture(self, pixels: int, step: int = 1) -> NDArray[np.float64]:
-        """The affine map from this crop at `pixels` a side to a plane with a sample every `step` picture pixels."""
-        scale = self.side / pixels / step
-        left, top = ((centre - self.side / 2) / step + scale / 2 - 0.5 for centre in (self.x, self.y))
-        return np.array([[scale, 0, left], [0, scale, top]])
-
-
 class Pose(NamedTuple):
     """What the landmark model saw in `crop`.
 
-    `presence` is the probability of a person, and `fitted` the crop that suits them. `rgb` is the crop, `lit` the
-    same as the model saw it, and `logits` is positive on the body. All three are 256 pixels a side.
+    `presence` is the probability of a person, and `fitted` the crop that suits them. `rgb` is the crop as the
+    model saw it, and `logits` is positive on the body. Both are 256 pixels a side.
     """
 
     crop: Crop
@@ -71,7 +47,6 @@ class Pose(NamedTuple):
     landmarks: Landmarks
     fitted: Crop
     rgb: Image
-    lit: Image
     logits: Floats
 
     @property
@@ -85,22 +60,21 @@ class Network:
     """Runs the two models. Each is loaded when a thread first calls it."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
         self._folder = network_folder(settings)
 
-    def pose(self, picture: Picture, crop: Crop) -> Pose:
+    def pose(self, picture: Picture, crop: Crop, background: Picture | None = None) -> Pose:
         """The landmarks and mask of the person who is nearest to the middle of the crop."""
-        rgb, lit = cropped(picture, crop, CROP_PIXELS)
-        points, presence, logits = self._run(LANDMARKER, lit, 0, 3)
+        rgb = cropped(picture, crop, CROP_PIXELS, background)
+        points, presence, logits = self._run(LANDMARKER, rgb, 0, 3)
         points = points.reshape(-1, 5)
         xy = (points[:35, :2] / CROP_PIXELS - 0.5) * crop.side + np.array(crop[:2], np.float32)
         visibility = 0.5 + 0.5 * np.tanh(points[:33, 3:4] / 2)
         fitted = Crop(xy.item(33, 0), xy.item(33, 1), CROP_RADII * float(np.hypot(*(xy[34] - xy[33]))))
-        return Pose(crop, presence.item(), np.hstack([xy[:33], visibility]), fitted, rgb, lit, logits[0, :, :, 0])
+        return Pose(crop, presence.item(), np.hstack([xy[:33], visibility]), fitted, rgb, logits[0, :, :, 0])
 
     def detect(self, picture: Picture, crop: Crop) -> list[Crop]:
         """A crop for each person whose head shows, the likeliest first. They must fill about a third of the crop."""
-        boxes, logits = self._run(DETECTOR, cropped(picture, crop, DETECTOR_PIXELS)[1], -1, 2)
+        boxes, logits = self._run(DETECTOR, cropped(picture, crop, DETECTOR_PIXELS), -1, 2)
         boxes, logits = boxes[0] / DETECTOR_PIXELS, logits.ravel()
         likely = np.flatnonzero(logits > MIN_DETECTION_LOGIT)
         found: list[Crop] = []
@@ -116,7 +90,7 @@ class Network:
         models = vars(_this_thread)
         key = str(self._folder / file.name)
         if key not in models:
-            models[key] = load(file, self._folder, self._settings)
+            models[key] = load(file, self._folder)
         model, source, results = models[key]
         cv2.addWeighted(rgb, (1 - black) / 255, rgb, 0, black, model.tensor(source)()[0], cv2.CV_32F)
         model.invoke()
@@ -127,10 +101,10 @@ _this_thread = threading.local()  # an interpreter serves one thread at a time
 _loading = threading.Lock()
 
 
-def load(file: WeightsFile, folder: Path, settings: Settings) -> tuple[Any, int, list[int]]:
+def load(file: WeightsFile, folder: Path) -> tuple[Any, int, list[int]]:
     """An interpreter, with the index of its input and those of its outputs."""
     if (content := file.read(folder)) is None:
-        raise NetworkError(network_problem(settings))
+        raise NetworkError(missing_from(folder))
     try:
         from ai_edge_litert.interpreter import Interpreter
     except ImportError as error:
@@ -159,26 +133,3 @@ def _anchors() -> Floats:
     """(2254, 2): where each of the detector's answers is measured from, as a share of the crop."""
     grids = [(np.indices((cells, cells))[::-1].reshape(2, -1).T + 0.5) / cells for cells in (28, 14, 7)]
     return np.concatenate([grid.repeat(count, axis=0) for grid, count in zip(grids, (2, 2, 6), strict=True)])
-
-
-def cropped(picture: Picture, crop: Crop, pixels: int) -> tuple[Image, Image]:
-    """The crop in RGB at `pixels` a side, black beyond the picture: as it is, and with its levels stretched if dim."""
-    luma = warped(picture.luma, crop.to_picture(pixels), pixels, 0)
-    if picture.chroma is None:
-        chroma = [np.full((pixels // 2, pixels), 128, np.uint8)]
-    else:
-        to_plane = crop.to_picture(pixels // 2, 2)
-        chroma = [warped(plane, to_plane, pixels // 2, 128).reshape(-1, pixels) for plane in picture.chroma]
-    rgb = cv2.cvtColor(np.concatenate([luma, *chroma]), cv2.COLOR_YUV2RGB_I420)
-    levels = np.sort(luma[4::8, 4::8], axis=None)
-    levels = levels[levels.searchsorted(1) :]
-    if not len(levels) or (bright := levels.item(len(levels) * 9 // 10) - BLACK_LEVEL) >= DIM_LEVELS:
-        return rgb, rgb
-    dark = max(levels.item(len(levels) // 100) - BLACK_LEVEL, 0)
-    gain = min(LIT_LEVELS / max(bright - dark, 1), MAX_GAIN)
-    return rgb, cv2.addWeighted(rgb, gain, rgb, 0, -gain * dark * 255 / 219)
-
-
-def warped(plane: Image, to_plane: NDArray[np.float64], pixels: int, outside: int = 0) -> Image:
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(plane, to_plane, (pixels, pixels), flags=flags, borderValue=(outside,))

@@ -8,13 +8,8 @@ import numpy as np
 
 from gaitpipe.records import Patch, Picture
 from gaitpipe.stages.appearance import Colours, blended
-from gaitpipe.stages.segmentation.person.network import (
-    ANKLES,
-    CROP_HEIGHTS,
-    KNEES,
-    Crop,
-    Pose,
-)
+from gaitpipe.stages.segmentation.person.crops import CROP_HEIGHTS, Crop
+from gaitpipe.stages.segmentation.person.network import ANKLES, KNEES, Pose
 
 PATH_SECONDS = 0.5  # over which the velocity is measured
 PROVEN_LOOKS = 4  # with fewer, the velocity is unknown, and the person may be a mistake of the network's

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from gaitpipe.records import Picture
-from gaitpipe.stages.segmentation.person.network import Crop, Network
+from gaitpipe.stages.segmentation.person.crops import Crop
+from gaitpipe.stages.segmentation.person.network import Network
 
 MAX_SAVED_TRIES = 4  # crops that hold nobody are rationed: so many at once,
 LONELY_TRIES_PER_SECOND = 4.0  # and so many while nobody is followed,

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -35,17 +34,11 @@ class WeightsFile(NamedTuple):
         return content if self.matches(content) else None
 
     def is_in(self, folder: Path) -> bool:
-        """Whether `folder` holds it undamaged. The file is read once for as long as it stays unchanged."""
+        """Whether `folder` holds a file of its name and size. The hash is checked when it is read."""
         try:
-            status = (folder / self.name).stat()
+            return (folder / self.name).stat().st_size == self.size
         except OSError:
             return False
-        return _is_whole(self, folder, status.st_size, status.st_mtime_ns)
-
-
-@lru_cache(8)
-def _is_whole(file: WeightsFile, folder: Path, *version: int) -> bool:
-    return file.read(folder) is not None
 
 
 LANDMARKER = WeightsFile(
@@ -83,7 +76,11 @@ def network_problem(settings: Settings) -> str | None:
     folder = network_folder(settings)
     if all(file.is_in(folder) for file in FILES):
         return runtime_problem()
-    return runtime_problem() or f"the person network is missing from {folder} or damaged; run `gaitpipe download`"
+    return runtime_problem() or missing_from(folder)
+
+
+def missing_from(folder: Path) -> str:
+    return f"the person network is missing from {folder} or damaged; run `gaitpipe download`"
 
 
 def require_network(settings: Settings) -> None:
