@@ -1,4 +1,4 @@
-"""Why a silhouette is left out of a GEI, and what a user can do when that leaves no walk."""
+"""Why a silhouette is left out of a GEI, why there is no walk, and what a user can do about it."""
 
 from enum import StrEnum
 
@@ -56,5 +56,3 @@ class Reason(StrEnum):
 
 
 ADVICE: dict[str, Reason] = {flaw: Reason[flaw.name] for flaw in Flaw}
-
-AT_SIDE, FEET_OUT, HEAD_OUT, TOO_SMALL, NOT_UPRIGHT, MERGED, HIDDEN, CAMERA_MOVES, CROWD = Flaw

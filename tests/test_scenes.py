@@ -208,12 +208,27 @@ def test_a_camera_that_follows_the_walker_gets_a_reason():
     assert "camera" in (run.reason or "")
 
 
-@pytest.mark.parametrize("view", [0, 18, 36, 54, 72, 108, 126, 144, 162, 180])
-def test_stride_from_every_view(view):
+@pytest.mark.parametrize(
+    ("view", "direction"),
+    [
+        *((view, "toward") for view in (0, 12)),
+        *((view, "left") for view in (54, 72, 108, 126)),
+        *((view, "away") for view in (168, 180)),
+        *((view, "right") for view in (234, 306)),
+    ],
+)
+def test_stride_and_direction_from_every_view(view, direction):
     walker = passing(view + 1, view, start=0.4, distance=4.5)
     [walk] = Run(Scene((walker,))).walks
     assert_stride(walk, walker)
-    assert walk.direction == {0: "toward", 180: "away", 72: "left", 108: "left"}.get(view, walk.direction)
+    assert walk.direction == direction
+
+
+@pytest.mark.parametrize("view", [18, 36, 144, 162])
+def test_stride_at_a_slant(view):
+    walker = passing(view + 1, view, start=0.4, distance=4.5)
+    [walk] = Run(Scene((walker,))).walks
+    assert_stride(walk, walker)
 
 
 @pytest.mark.parametrize(("view", "fps"), [(90, 10), (0, 10), (90, 60), (90, 120)])

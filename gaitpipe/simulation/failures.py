@@ -1,4 +1,4 @@
-"""What a segmenter hands on for one stride, with the verdict that it deserves: the judge's training set.
+"""What a segmenter hands on for one stride, and what the judge should find in it: the judge's training set.
 
 Masks are uint8 of (frames, HEIGHT, WIDTH) and hold 0 or 255. A person in them is about BODY pixels high.
 """
@@ -18,12 +18,12 @@ from gaitpipe.simulation.camera import Camera, fill, heading_xy, placed
 from gaitpipe.simulation.motion import Floats
 from gaitpipe.simulation.people import Condition, Person
 from gaitpipe.stages.alignment import aligned
-from gaitpipe.stages.cycles.quality import Verdict
+from gaitpipe.stages.cycles.quality import Finding
 
 FIRST_SEED = 2_000_000
 HEIGHT, WIDTH, BODY, CROWN = 124, 112, 80, 20  # pixels; CROWN is the row of the top of the head
-MIN_OVERLAPS = {Verdict.CLEAN: 0.88, Verdict.FAIR: 0.76, Verdict.RAGGED: 0.54, Verdict.BROKEN: 0}
-"""The intersection over union of a GEI with the flawless one, from which it has each verdict."""
+MIN_OVERLAPS = {Finding.CLEAN: 0.88, Finding.FAIR: 0.76, Finding.RAGGED: 0.54, Finding.BROKEN: 0}
+"""The intersection over union of a GEI with the flawless one, from which it has each finding."""
 
 _CONDITIONS: tuple[Condition, ...] = ("normal", "normal", "normal", "bag", "coat")
 _SWINGS = ("hip_swing", "knee_swing", "knee_loading", "toe_lift", "heel_lift", "arm_swing", "sway", "pelvis_turn")
@@ -37,11 +37,11 @@ class Example(NamedTuple):
     silhouettes: Image
     phases: Floats
     travel: complex
-    verdict: Verdict
+    finding: Finding
 
 
 def examples(number: int) -> Iterator[Example]:
-    """About a dozen, of every verdict, made from the training set's person `number`."""
+    """About sixteen, of every finding, made from the training set's person `number`."""
     rng = np.random.default_rng([2, number])
     count = int(rng.integers(9, 17))
     phases = (np.arange(count) + rng.normal(0, 0.15, count)) / count * (rng.uniform(0.7, 1.1) if number % 4 else 1)
@@ -50,18 +50,18 @@ def examples(number: int) -> Iterator[Example]:
     across, away = heading_xy(view) * stride_length
     travel = complex(across * rng.uniform(0.75, 1.25), away * rng.lognormal(0, 0.4) * (rng.random() < 0.7))
 
-    def example(masks: Image, verdict: Verdict | None, travel: complex, scale: float = 1) -> Iterator[Example]:
-        pixels = BODY if rng.random() < 0.75 else rng.uniform(12 if verdict is Verdict.NOT_A_PERSON else 32, 64)
+    def example(masks: Image, finding: Finding | None, travel: complex, scale: float = 1) -> Iterator[Example]:
+        pixels = BODY if rng.random() < 0.75 else rng.uniform(12 if finding is Finding.NOT_A_PERSON else 32, 64)
         silhouettes, seen = _aligned(masks, pixels / BODY)
         if len(silhouettes) >= 6:
-            if verdict is None:
+            if finding is None:
                 overlap = _overlap(silhouettes.mean(axis=0, dtype=np.float32), flawless)
-                verdict = next(grade for grade, least in MIN_OVERLAPS.items() if overlap >= least)
+                finding = next(grade for grade, least in MIN_OVERLAPS.items() if overlap >= least)
             followed = rng.random() < 0.25  # by the camera, or on a treadmill, or centred before it was stored
             travel = travel * (rng.random() ** 3 if followed else 1) + rng.normal(0, 0.04)
-            travel += 1j * rng.normal(0, 0.3) * (rng.random() < 0.15)
+            travel += 1j * rng.normal(0, 0.5) * (rng.random() < (0.15 if finding <= Finding.FAIR else 0.35))
             mistimed = rng.choice((1, 0.5, 2), p=(0.92, 0.05, 0.03)) * rng.normal(1, 0.04)
-            yield Example(silhouettes, phases[seen] * mistimed, travel * scale, verdict)
+            yield Example(silhouettes, phases[seen] * mistimed, travel * scale, finding)
 
     parts = _filmed(body(person, phases + rng.random()), view, 1.3, rng)
     walker = _outlined(_dressed(parts, rng), rng)
@@ -71,22 +71,35 @@ def examples(number: int) -> Iterator[Example]:
     for _ in range(2):
         shown = rng.uniform(0.45 if rng.random() < 0.3 else 0.7, 0.87)
         hidden = _behind_a_wall(_damaged(walker, parts, rng.random() ** 2, rng, floor=False), shown, rng)
-        yield from example(hidden, Verdict.LEGS_HIDDEN, travel, 1 / shown)
-    yield from example(_boxed(walker, rng) if number % 2 else _piece(walker, rng), Verdict.BROKEN, travel)
+        yield from example(hidden, Finding.LEGS_HIDDEN, travel, 1 / shown)
+    yield from example(_boxed(walker, rng) if number % 2 else _piece(walker, rng), Finding.BROKEN, travel)
 
     companion = body(_someone(number + 500_000, rng), phases * rng.normal(1, 0.06) + rng.random())
     other = _outlined(_filmed(companion, view + rng.choice((0, 180), p=(0.85, 0.15)), 1.3, rng), rng)
     for apart in (rng.uniform(0.03, 0.12), rng.uniform(0.08, 0.38)):
         pair = walker | _beside(other, apart, rng)
         if np.count_nonzero(pair) > 1.25 * np.count_nonzero(walker):
-            yield from example(_damaged(pair, parts, 0.7 * rng.random(), rng), Verdict.TWO_PEOPLE, travel)
+            yield from example(_damaged(pair, parts, 0.7 * rng.random(), rng), Finding.TWO_PEOPLE, travel)
+
+    if number % 2:  # a part of one step, which slow motion can pass off as a stride
+        share = rng.uniform(0.1, 0.28)
+        moment = _outlined(_filmed(body(person, share * phases + rng.random()), view, share, rng), rng)
+        yield from example(moment, Finding.NOT_WALKING, travel, share)
 
     parts = _filmed(_not_walking(person, phases, rng), _any_view(rng), 0, rng)
     idler = _outlined(parts, rng)
-    for severity in (0.1, 0.6):
-        yield from example(_damaged(idler, parts, severity, rng), Verdict.NOT_WALKING, rng.exponential(0.12))
+    for severity in (0.1, 1.2 * rng.random()):
+        yield from example(_damaged(idler, parts, severity, rng), Finding.NOT_WALKING, rng.exponential(0.12))
     for _ in range(2):
-        yield from example(_thing(phases, rng), Verdict.NOT_A_PERSON, complex(*rng.exponential((0.7, 0.4))))
+        thing = _thing(phases, rng)
+        yield from example(thing, Finding.NOT_A_PERSON, complex(*rng.exponential((0.7, 0.5))))
+
+    # A track that passes from one thing to another seems to grow or shrink, as a walker in depth does.
+    wrong = (thing, _piece(idler, rng), idler | _beside(other, 0.2, rng), idler | thing)[number % 4]
+    spoilt = _spliced(_damaged(idler, parts, rng.random(), rng), wrong, rng.uniform(0.3, 0.7), rng)
+    yield from example(spoilt, Finding.BROKEN, complex(*rng.exponential((0.2, 0.6))))
+    wrong = (thing, _piece(walker, rng), pair, walker | thing)[number % 4]
+    yield from example(_spliced(walker, wrong, rng.uniform(0.1, 0.6), rng), None, travel)
 
 
 def _someone(number: int, rng: Generator) -> Person:
@@ -140,7 +153,9 @@ def _not_walking(person: Person, phases: Floats, rng: Generator) -> Body:
     poses = [body(replace(person, traits=traits), np.zeros(1)) for traits in (first, between, second)]
     place = np.cos(2 * np.pi * (rng.integers(1, 3) * phases + rng.random()))[:, None, None, None]
     start, middle, end = (pose.solids for pose in poses)
-    return Body(middle + place * (end - start) / 2 + place**2 * ((start + end) / 2 - middle), poses[0].parts)
+    solids = middle + place * (end - start) / 2 + place**2 * ((start + end) / 2 - middle)
+    solids[..., :2] += place * solids[..., 2:] * rng.normal(0, 0.03, 2) * (rng.random() < 0.5)  # rocking on their feet
+    return Body(solids, poses[0].parts)
 
 
 def _filmed(figure: Body, view: float, metres: float, rng: Generator) -> Image:
@@ -195,7 +210,7 @@ def _speckle(density: Floats | float, count: int, rng: Generator) -> Image:
     texture = _texture(*((1, 1), (2, 2), (4, 4), (7, 7), (8, 1.5), (1.5, 8))[rng.integers(6)])
     corners = rng.integers(150, 300, (count, 2))
     if rng.random() < 0.6:
-        corners = corners[0] + np.outer(np.arange(count), (0, rng.integers(-6, 7))) + corners % 2
+        corners = corners[0] + np.outer(np.arange(count), (0, int(rng.integers(-6, 7)))) + corners % 2
     noise = np.array([texture[top : top + HEIGHT, left : left + WIDTH] for top, left in corners.tolist()])
     return (noise < (255 * np.clip(density, 0, 1)).astype(np.uint8)) * np.uint8(255)
 
@@ -274,6 +289,12 @@ def _piece(masks: Image, rng: Generator) -> Image:
     if rng.random() < 0.15:
         return masks[:, ::-1]
     return masks * (rng.uniform(0.22, 0.65) < _ROWS)
+
+
+def _spliced(masks: Image, others: Image, share: float, rng: Generator) -> Image:
+    """With a run of frames, this `share` of all, taken from `others`."""
+    chosen = np.roll(np.arange(len(masks)) < share * len(masks), rng.integers(len(masks)))
+    return np.where(chosen[:, None, None], others, masks)
 
 
 def _beside(masks: Image, apart: float, rng: Generator) -> Image:

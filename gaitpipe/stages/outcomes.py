@@ -8,7 +8,7 @@ from gaitpipe.flaws import Hint, Reason
 from gaitpipe.records import Ending, Frame, Image, NoWalk, Walk
 from gaitpipe.stages.cycles.quality import MIN_PROBABILITY_STORED, judge_gei
 
-MIN_FPS = 6.5  # with fewer, a usual stride has too few frames to show its rhythm
+MIN_FPS = 4.8  # with fewer, a usual stride has too few frames to show its rhythm
 MIN_MOVING_SHARE = 0.25  # of the frames; a camera that moves in more is the cause of whatever else went wrong
 MAX_GAP_SECONDS = 1.0  # a track that begins this soon after another failed in the same way is the same person
 MAX_HELD_SECONDS = 10.0  # of waiting for such a track to end
@@ -37,7 +37,7 @@ def judged_gei(gei: Image) -> Walk | NoWalk:
     judgment = judge_gei(gei)
     if judgment.probability < MIN_PROBABILITY_STORED:
         return NoWalk(Reason.NOT_A_GEI.value)
-    return Walk(gei, quality=judgment.quality)
+    return Walk(gei, quality=judgment.given_walking.quality)
 
 
 class WhyNoWalk:
@@ -81,7 +81,7 @@ class WhyNoWalk:
     def reason(self, ending: Ending | None = None) -> str:
         """Why there was no walk at this `ending`, or at the longest."""
         reason = (ending or self._longest).reason or Reason.NOBODY
-        if 0 < self._fps < MIN_FPS and reason is not Reason.NOBODY:
+        if 0 < self._fps < MIN_FPS:
             reason = Reason.FEW_FRAMES
         elif self._moving > MIN_MOVING_SHARE * self._frames and reason is not Reason.SIDEWAYS:
             reason = Reason.CAMERA_MOVES
@@ -98,4 +98,5 @@ class WhyNoWalk:
 
     def _release(self) -> list[NoWalk]:
         missed, self._missed, self._answered = self._missed, [], True
+        missed = [one for one in missed if one.reason is Reason.SIDEWAYS] or missed  # the rest are their pieces
         return [NoWalk(self.reason(one), self._needs_network, one.track, one.start, one.end) for one in missed]

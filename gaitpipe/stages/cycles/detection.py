@@ -1,39 +1,25 @@
 """Cut each track into gait cycles, and its cycles into passes in one direction."""
 
 from collections.abc import Generator, Iterable
-from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, CycleSettings, Settings
-from gaitpipe.flaws import Flaw, Reason
+from gaitpipe.flaws import Flaw
 from gaitpipe.records import LOST_SECONDS, Cycle, Ending, Frame, Silhouette
 from gaitpipe.stages.alignment import aligned, upper_centroid
 from gaitpipe.stages.cycles.history import MAX_STRIDE_SECONDS, History, Sample
-from gaitpipe.stages.cycles.period import Rhythm, leg_spread, thumbnail
-from gaitpipe.stages.cycles.quality import MIN_PROBABILITY, MIN_PROBABILITY_STORED, Floats, Judgment, judge_stride
-from gaitpipe.stages.cycles.reasons import Evidence
-from gaitpipe.stages.cycles.strides import (
-    CROSSING,
-    MIN_TRAVEL,
-    Course,
-    course_of,
-    covers_a_step,
-    direction_of,
-    has_turned,
-    of_one_height,
-)
+from gaitpipe.stages.cycles.passes import Pass, Stride, StrideFilter
+from gaitpipe.stages.cycles.period import TYPICAL_STRIDE_SECONDS, Rhythm, leg_spread, thumbnail
+from gaitpipe.stages.cycles.strides import has_turned
 
 MIN_SHARE = 0.7  # of a stride: where no whole one is seen, this much still holds every phase of a step
 FIRST_LOOK_SECONDS = 0.5
-RETRY_SECONDS = 0.12
+FIRST_LOOK_TRAVEL = 0.7  # body heights; no rhythm is looked for before a usual stride's time or way has passed
+MIN_FIRST_TRAVEL, MIN_FIRST_REPEATS = 0.5, 1.5  # body heights a stride across the picture, or else strides seen
+RETRY_SECONDS = 0.18
 PAUSE_SECONDS = 3.7  # without a cycle for this long, the pass is over
-MIN_PERIODICITY_IN_PLACE = 0.22  # for someone who does not cross the picture, which is less proof of a stride
-STRIDE_LENIENCY = 0.4  # a stride needs this share of the probability that its whole pass does
-MIN_PROBABILITY_AT_EDGE = 0.9  # of a stride whose feet touch the bottom of the picture
 MAX_EDGE_GAP = 0.06  # body heights: soles that were never further from the bottom walk along it, and not out of it
-ONE_STRIDE_DISCOUNT = 0.15  # of the quality; it halves with two strides, and so on
 
 
 def detect_cycles(frames: Iterable[Frame], settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
@@ -77,78 +63,28 @@ def _with_events(frame: Frame, events: list[Cycle | Ending]) -> Frame:
     return replace(frame, cycles=cycles, endings=tuple(event for event in events if isinstance(event, Ending)))
 
 
-class _Stride(NamedTuple):
-    cycle: Cycle
-    course: Course
-    judgment: Judgment
-    at_edge: bool
-
-
-class _Pass:
-    """Running sums over the strides of one pass."""
-
-    def __init__(self) -> None:
-        self.strides, self.end, self.at_edge = 0, 0.0, False
-        self._travel, self._facing, self._logits = 0j, 0j, np.zeros(1, np.float32)
-        self._stride_seconds = self._weight = 0.0
-
-    def add(self, stride: _Stride, history: History) -> None:
-        self.strides, self.end, self.at_edge = self.strides + 1, stride.cycle.end, stride.at_edge
-        self._travel += stride.course.travel
-        self._facing += stride.course.facing or 0
-        self._logits = self._logits + stride.judgment.logits
-        weight = history.window_seconds**3  # as the precision of a frequency grows
-        self._stride_seconds += weight * stride.cycle.stride_seconds
-        self._weight += weight
-
-    @property
-    def course(self) -> Course:
-        return Course(self._travel / self.strides, self._facing / self.strides or None)
-
-    @property
-    def stride_seconds(self) -> float:
-        return self._stride_seconds / self._weight
-
-    @property
-    def judgment(self) -> Judgment:
-        return Judgment(self._logits / self.strides)
-
-    def quality(self, min_probability: float) -> float:
-        """0 if it is no walk."""
-        judgment = self.judgment
-        return (
-            judgment.quality * (1 - ONE_STRIDE_DISCOUNT / self.strides)
-            if judgment.probability >= min_probability
-            else 0
-        )
-
-
 class _Walker:
     """One track: its latest silhouettes, and the pass that it is on."""
 
     def __init__(self, track: int, frame: Frame, settings: CycleSettings) -> None:
-        self.track, self.history, self.evidence = track, History(settings), Evidence()
-        self.min_probability = MIN_PROBABILITY_STORED if frame.segmenter == "stored" else MIN_PROBABILITY
-        self.must_travel = frame.segmenter not in ("stored", "person")
-        self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
-        self.appeared = self.last_seen = frame.seconds
+        self.track, self.history, self.filter = track, History(settings), StrideFilter(track, frame)
+        self.first_seen = self.last_seen = self.appeared = frame.seconds  # the last is for this pass
         self.cursor = self.due = frame.seconds  # where the next cycle begins, and when to look for it
-        self.current: _Pass | None = None
-        self.refused: list[tuple[float, Floats]] = []  # the start and the logits of the latest refused spans
+        self.current: Pass | None = None
         self.walked, self.along_the_edge = False, True
 
     def see(self, body: Silhouette, frame: Frame, events: list[Cycle | Ending]) -> Silhouette:
         self.last_seen = now = frame.seconds
         if self.current and now - self.current.end > PAUSE_SECONDS * self.history.slowness:
             self._end_pass(self.current, events)
-        self.evidence.see(body)
+        self.filter.observed.see(body)
         sample = self._sample(body, frame)
         if sample is None:
             return body
         if not self.history.samples:
             self.cursor, self.due = now, now + FIRST_LOOK_SECONDS
         self.history.samples.append(sample)
-        if now >= self.due:
+        if now >= self.due and _is_under_way(self.history.samples[0], sample):
             self._look(events)
         if sample.at_edge:
             return replace(body, flaw=None, aligned=sample.aligned, signal=sample.spread) if self.current else body
@@ -161,8 +97,12 @@ class _Walker:
             self._look(events, leaving=True)
         if self.current:
             self._end_pass(self.current, events, left=True)
-        elif not self.walked:
-            events.append(self.evidence.ending(self.track, self.appeared, self.last_seen))
+        elif self.walked:
+            return
+        elif cycle := self.filter.untimed(self.history.samples):
+            events += cycle, Ending(self.track, self.appeared, self.last_seen, quality=cycle.quality)
+        else:
+            events.append(self.filter.observed.ending(self.track, self.first_seen, self.last_seen))
 
     def _sample(self, body: Silhouette, frame: Frame) -> Sample | None:
         """Feet on the bottom border may be whole or cut off. If they have kept to it, the judge will tell which."""
@@ -188,9 +128,11 @@ class _Walker:
         self.due = now + RETRY_SECONDS * history.slowness
         if rhythm is None:
             if seconds > MAX_STRIDE_SECONDS:
-                self.due = now + 3 * RETRY_SECONDS
+                self.due = now + 2 * RETRY_SECONDS
             return
         stride = rhythm.stride_seconds
+        if not (self.current or leaving or _is_proven(history.samples[0], history.samples[-1], stride)):
+            return
         self.cursor = max(self.cursor, now - seconds)
         seen_until = now + seconds / max(len(history.between(now - seconds - 1e-6, now)), 1)
         while self.cursor + stride <= seen_until:
@@ -207,59 +149,31 @@ class _Walker:
             return False
         if self.current and has_turned(stride.course, self.current.course):
             self._end_pass(self.current, events, turned=True)
-        self.current = self.current or _Pass()
-        self.current.add(stride, self.history)
-        events.append(replace(stride.cycle, quality=self.current.quality(self.min_probability)))
+        self.current = self.current or Pass()
+        self.current.add(stride, self.history.window_seconds)
+        events.append(replace(stride.cycle, quality=self.current.quality(self.filter.min_probability)))
         return True
 
-    def _stride(self, start: float, end: float, rhythm: Rhythm) -> _Stride | None:
-        seconds = rhythm.stride_seconds
-        within = of_one_height(self.history.between(start, end))
-        times = tuple(sample.seconds for sample in within)
-        if not covers_a_step(times, seconds) or (course := course_of(within, seconds, self.focal_pixels)) is None:
-            return None
-        at_edge = any(sample.at_edge for sample in within)
-        if self.must_travel and abs(course.travel) < MIN_TRAVEL:
-            self.evidence.refusals[Reason.FEET_OUT if at_edge else Reason.ON_THE_SPOT] += 1
-            return None
-        if abs(course.travel.real) < CROSSING and rhythm.periodicity < MIN_PERIODICITY_IN_PLACE:
-            return None
-        silhouettes = tuple(sample.aligned for sample in within)
-        own = judge_stride(np.array(silhouettes), (np.array(times) - start) / seconds, course.travel)
-        # Refused spans that share most of its frames count too, or a doubtful walker would be tried until they pass.
-        self.refused = [(begun, logits) for begun, logits in self.refused if abs(start - begun) < 0.55 * seconds]
-        judgment = Judgment(np.mean([own.logits, *(logits for _, logits in self.refused)], axis=0))
-        if judgment.probability < (MIN_PROBABILITY_AT_EDGE if at_edge else STRIDE_LENIENCY * self.min_probability):
-            self.refused.append((start, own.logits))
-            self.evidence.refuse(judgment, at_edge)
-            return None
-        landmarks = tuple(sample.landmarks for sample in within if sample.landmarks is not None)
-        cycle = Cycle(self.track, start, end, seconds, direction_of(course.heading), times, silhouettes)
-        if len(landmarks) == len(times):
-            cycle = replace(cycle, landmarks=landmarks)
-        return _Stride(cycle, course, judgment, at_edge)
+    def _stride(self, start: float, end: float, rhythm: Rhythm) -> Stride | None:
+        return self.filter.stride(self.history.between(start, end), start, end, rhythm)
 
-    def _end_pass(
-        self, ended: _Pass, events: list[Cycle | Ending], *, turned: bool = False, left: bool = False
-    ) -> None:
+    def _end_pass(self, ended: Pass, events: list[Cycle | Ending], *, turned: bool = False, left: bool = False) -> None:
         remainder = None if turned else self._remainder(ended)
         end = self.last_seen if left else ended.end
-        if quality := ended.quality(self.min_probability):
+        if quality := ended.quality(self.filter.min_probability):
             events.append(Ending(self.track, self.appeared, end, None, ended.stride_seconds, quality, remainder))
             self.walked = True
         else:
-            reason = self.evidence.refuse(ended.judgment, ended.at_edge)
-            whole_track = left and not self.walked
-            events.append(
-                self.evidence.ending(self.track, self.appeared, end)
-                if whole_track
-                else Ending(self.track, self.appeared, end, reason)
-            )
+            reason = self.filter.observed.refuse(ended.judgment, ended.at_edge)
+            ending = Ending(self.track, self.appeared, end, reason)
+            if left and not self.walked:
+                ending = self.filter.observed.ending(self.track, self.first_seen, end)
+            events.append(ending)
         self.appeared, self.cursor, self.current = ended.end, max(self.cursor, ended.end), None
         if not turned or ended.course.facing is None:  # landmarks carry the rhythm round a bend
             self.history.forget_before(ended.end)
 
-    def _remainder(self, ended: _Pass) -> Cycle | None:
+    def _remainder(self, ended: Pass) -> Cycle | None:
         """One more stride, which ends with the last silhouette, if it belongs to the pass. It is added to that."""
         now = self.history.samples[-1].seconds
         if not 0 < now - ended.end < MAX_STRIDE_SECONDS * self.history.slowness:
@@ -268,5 +182,18 @@ class _Walker:
         stride = rhythm and self._stride(now - rhythm.stride_seconds, now + 1e-6, rhythm)
         if not stride or has_turned(stride.course, ended.course):
             return None
-        ended.add(stride, self.history)
+        ended.add(stride, self.history.window_seconds)
         return stride.cycle
+
+
+def _is_under_way(first: Sample, last: Sample) -> bool:
+    return (
+        last.seconds - first.seconds > TYPICAL_STRIDE_SECONDS
+        or abs(last.x - first.x) > FIRST_LOOK_TRAVEL * first.height
+    )
+
+
+def _is_proven(first: Sample, last: Sample, stride_seconds: float) -> bool:
+    """Whether a rhythm has repeated, or covers a stride's way. Else it may be a mere part of a slower one."""
+    strides = (last.seconds - first.seconds) / stride_seconds
+    return strides > MIN_FIRST_REPEATS or abs(last.x - first.x) > MIN_FIRST_TRAVEL * strides * last.height

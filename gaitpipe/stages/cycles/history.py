@@ -1,6 +1,7 @@
 """The last seconds of one track's usable silhouettes, and the rhythm in them at any tempo."""
 
 from bisect import bisect_left
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from gaitpipe.stages.cycles.pose import swings
 
 MAX_STRIDE_SECONDS = 2.4  # at the usual tempo; slower strides are looked for as if played 2, 4 or 8 times as fast
 WINDOW_SECONDS = 1.5 * MAX_STRIDE_SECONDS
-MAY_BE_A_STEP_SECONDS = 1.5  # a stride as slow as this may be one step of a slower one
+MIN_SLOWED_STRIDE_SECONDS = 0.5  # as played faster; quicker ones are found at the tempo before
+MAY_BE_A_STEP_SECONDS = 1.15  # a stride as slow as this may be one step of a slower one
 SPACING_SECONDS = 0.06  # between samples, which is all that a slower tempo needs; it grows with the tempo
+MAX_SPACING_SECONDS = 0.25  # with frames further apart, usual steps pass for slower ones
 MIN_PERIODICITY = 0.1
 
 
@@ -65,7 +68,10 @@ class History:
         now = self.samples[-1].seconds
         self.forget_before(now - 1.5 * self._longest)
         recent = self._window_start(1)
-        self.samples[:recent] = _thinned(self.samples[:recent], 2)
+        older = _thinned(self.samples[:recent], 2)
+        self.samples[:recent], recent = older, len(older)
+        if all(b.seconds - a.seconds > MAX_SPACING_SECONDS for a, b in pairwise(self.samples[recent:])):
+            return None
         if settled:
             return self._rhythm_at(self.slowness)
         best, slowness = self._rhythm_at(1), 1
@@ -82,7 +88,7 @@ class History:
 
     def _rhythm_at(self, slowness: int) -> Rhythm | None:
         samples = _thinned(self.samples[self._window_start(slowness) :], slowness)
-        shortest = max(self._shortest / slowness, 0.5 if slowness > 1 else 0)
+        shortest = max(self._shortest / slowness, MIN_SLOWED_STRIDE_SECONDS if slowness > 1 else 0)
         longest = min(self._longest / slowness, MAX_STRIDE_SECONDS)
         if shortest >= longest:
             return None
@@ -90,7 +96,8 @@ class History:
         thumbnails = np.array([sample.thumbnail for sample in samples])
         landmarks = [sample.landmarks for sample in samples if sample.landmarks is not None]
         feet = swings(np.array(landmarks)) if len(landmarks) == len(samples) else None
-        found = find_rhythm(Signals(times / slowness, thumbnails, spreads, crowns, feet), shortest, longest)
+        signals = Signals(times / slowness, thumbnails, spreads, crowns, feet)
+        found = find_rhythm(signals, shortest, longest, slowness == 1)
         if found is None or found.periodicity < MIN_PERIODICITY:
             return None
         return Rhythm(found.stride_seconds * slowness, found.periodicity)

@@ -99,8 +99,8 @@ def leg_spread(thumbnail: Image) -> float:
     return float((moment / max(area, 1)) ** 0.5)
 
 
-def find_rhythm(signals: Signals, shortest: float, longest: float) -> Rhythm | None:
-    """The best stride from `shortest` to `longest` seconds, if there is any."""
+def find_rhythm(signals: Signals, shortest: float, longest: float, real_time: bool = True) -> Rhythm | None:
+    """The best stride from `shortest` to `longest` seconds, if any. In `real_time`, usual ones are preferred."""
     times = signals.times
     if len(times) < MIN_FRAMES:
         return None
@@ -109,7 +109,7 @@ def find_rhythm(signals: Signals, shortest: float, longest: float) -> Rhythm | N
     if (power := _periodogram(signals, strides, rates)) is None:
         return None
     # 2. Which of them is most like a stride, and not like a step or two strides.
-    scores = _scores(power, times, signals.spreads) * (prior * (1 + power.bob))
+    scores = _scores(power, times, signals.spreads) * (1 + power.bob) * (prior if real_time else 1)
     # 3. Its peak, if enough of it has been seen.
     seconds = float(times[-1] - times[0])
     timing = power.at_step.sum(axis=0) + TIMING_WEIGHT * power.at_stride.sum(axis=0)

@@ -4,11 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Landmarks come in pairs, left then right.
-NOSE, EYES, EARS, SHOULDERS, ANKLES, HEELS, TOES = 0, [2, 5], [7, 8], [11, 12], [27, 28], [29, 30], [31, 32]
+NOSE, EYES, EARS, SHOULDERS = 0, [2, 5], [7, 8], [11, 12]
+KNEES, ANKLES, HEELS, TOES = [25, 26], [27, 28], [29, 30], [31, 32]
 
 FACE_DEPTH, FOOT_LENGTH, SHOULDER_WIDTH = 0.06, 0.11, 0.21
 DEPTH_GAIN = 2.5  # a foot that is further off is seen higher up, by about this many times less
+MIN_SWING_RANGE = 0.08  # of feet that take turns
 MAX_SWING = 0.3  # beyond it, an ankle was misplaced
+LEG_ROWS = (0.72, 0.92, 0.98)  # below the crown, of the lower knee, ankle and toe of a whole silhouette
+MAX_OVERHANG = 0.05
 
 
 def facings(landmarks: NDArray[np.floating]) -> NDArray[np.complexfloating]:
@@ -26,3 +30,15 @@ def swings(landmarks: NDArray[np.floating]) -> NDArray[np.floating]:
     across, down = (landmarks[:, ANKLES[0], :2] - landmarks[:, ANKLES[1], :2]).T
     facing = np.exp(1j * np.angle(facings(landmarks)))
     return np.clip(across * facing.real + DEPTH_GAIN * down * facing.imag, -MAX_SWING, MAX_SWING)
+
+
+def lacks_legs(landmarks: NDArray[np.floating]) -> bool:
+    """Whether the skeleton goes on below the silhouettes, as it does behind a wall."""
+    rows = np.median(landmarks[:, [KNEES, ANKLES, TOES], 1].max(axis=2), axis=0)
+    return bool((rows - LEG_ROWS).mean() > MAX_OVERHANG)
+
+
+def takes_steps(landmarks: NDArray[np.floating]) -> bool:
+    """Whether the feet pass each other, which those of someone who sways or squats do not."""
+    behind, ahead = np.quantile(swings(landmarks), (0.1, 0.9))
+    return bool(ahead - behind > MIN_SWING_RANGE)

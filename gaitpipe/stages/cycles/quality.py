@@ -1,6 +1,6 @@
 """The one judgment of whether silhouettes show a single, whole, walking person, and how well.
 
-A small neural network reads a stride's GEI and its motion, and gives the probability of each `Verdict`. It is trained
+A small neural network reads a stride's GEI and its motion, and gives the probability of each `Finding`. It is trained
 on simulated walkers and simulated failures alone: `python -m gaitpipe.simulation.rebuild_judge`.
 """
 
@@ -18,7 +18,7 @@ from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
 WEIGHTS_PATH = Path(__file__).with_name("quality.npz")
 
 TRUSTED = 0.6  # the quality from which a walk's masks are good enough that no other segmenter need be tried
-MIN_PROBABILITY = 0.5  # of being a walk, for footage
+MIN_PROBABILITY = 0.75  # of being a walk, for footage
 MIN_PROBABILITY_STORED = 0.01  # for stored silhouettes and GEIs, where a benchmark's poor ones must be kept
 
 ROWS, COLUMNS = GEI_HEIGHT // 2, GEI_WIDTH // 2
@@ -31,7 +31,7 @@ _SQUARED_OFFSETS = np.square(np.arange(COLUMNS // 2, dtype=np.float32) - (COLUMN
 Floats = NDArray[np.float32]
 
 
-class Verdict(IntEnum):
+class Finding(IntEnum):
     """What a stride shows. The first three are walks, graded by their GEI's overlap with a flawless one."""
 
     CLEAN = 0
@@ -44,11 +44,11 @@ class Verdict(IntEnum):
     NOT_A_PERSON = 7
 
 
-_GRADES = np.array([1.0, 0.7, 0.35])  # the quality of each verdict that is a walk
+_GRADES = np.array([1.0, 0.7, 0.35])  # the quality of each finding that is a walk
 
 
 class Judgment(NamedTuple):
-    """`logits` has a score for each `Verdict`. The mean of several strides' logits judges them together."""
+    """`logits` has a score for each `Finding`. The mean of several strides' logits judges them together."""
 
     logits: Floats
 
@@ -68,9 +68,14 @@ class Judgment(NamedTuple):
         return float(self.probabilities[: len(_GRADES)] @ _GRADES)
 
     @property
-    def fault(self) -> Verdict:
+    def given_walking(self) -> "Judgment":
+        """The same for someone who is known to walk. From the front, a GEI alone hardly tells that from standing."""
+        return Judgment(np.where(np.arange(len(Finding)) == Finding.NOT_WALKING, -np.inf, self.logits))
+
+    @property
+    def fault(self) -> Finding:
         """What it most likely is, if it is no walk."""
-        return Verdict(len(_GRADES) + int(self.logits[len(_GRADES) :].argmax()))
+        return Finding(len(_GRADES) + int(self.logits[len(_GRADES) :].argmax()))
 
 
 def judge_stride(silhouettes: Image, phases: NDArray[np.floating], travel: complex) -> Judgment:
@@ -107,7 +112,7 @@ def describe_stride(silhouettes: Image, phases: NDArray[np.floating], travel: co
     return np.hstack([_with_mirror_image(maps), [rest, rest]])
 
 
-def _motion_maps(frames: Floats, phases: NDArray[np.floating]) -> list[Floats]:
+def _motion_maps(frames: Image, phases: NDArray[np.floating]) -> list[Floats]:
     """Amplitudes at the step rate and at the stride rate, the latter alike and opposite on both sides, and in all."""
     change = (frames - frames.mean(axis=0)).reshape(len(frames), -1)
     angles = 2 * np.pi * np.outer([1, 2], phases).astype(np.float32)
