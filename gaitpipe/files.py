@@ -5,13 +5,15 @@ An output replaces only an earlier output for the same inputs, appears whole or 
 
 import hashlib
 import os
+import reprlib
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Self
+from urllib.parse import quote
 
 from gaitpipe.errors import OutputError
 
@@ -34,6 +36,8 @@ class OutputFile:
     """
 
     def __init__(self, path: str | os.PathLike[str], kind: str, inputs: Iterable[str]) -> None:
+        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path) or not Path(path).name:
+            raise OutputError(f"the {kind} needs the name of a file, not {reprlib.repr(str(path))}")
         self.path, self.kind, self.inputs = Path(path), kind, frozenset(inputs)
         with _writing(self.path):
             self._target = Path(os.path.realpath(path)) if self.path.is_symlink() else self.path
@@ -140,6 +144,11 @@ def content_identity(files: Iterable[str | os.PathLike[str]]) -> str:
                 file.seek(sample * (size - SAMPLE_BYTES) // (SAMPLES - 1))
                 digest.update(file.read(SAMPLE_BYTES))
     return digest.hexdigest()[:32]
+
+
+def sqlite_address(path: PurePath, query: str) -> str:
+    """The URI of a database. Slashes are escaped, or a UNC path's server would be taken for a host."""
+    return f"file:{quote(os.fsencode(path), safe='')}?{query}"
 
 
 def is_there(path: Path) -> bool:

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from gaitpipe import Gallery, GalleryError, Model, OutputError, Walk
 from gaitpipe.api.export import folder_name
+from gaitpipe.files import sqlite_address
 from gaitpipe.gallery import store as gallery_module
-from gaitpipe.gallery.file import address
 from gaitpipe.spreadsheet import read_csv
 
 
@@ -37,7 +37,8 @@ def test_reading_makes_no_file(tmp_path):
 
 def test_a_path_that_names_a_server_is_no_host_to_sqlite(gallery):
     share = PureWindowsPath(r"\\server\share\a b.db")
-    assert (urlsplit(address(share)).netloc, unquote(urlsplit(address(share)).path)) == ("", str(share))
+    address = urlsplit(sqlite_address(share, "mode=rw"))
+    assert (address.netloc, unquote(address.path)) == ("", str(share))
     assert list(Gallery(f"/{gallery.path}").people()) == ["ada", "bo"]
 
 

@@ -1,5 +1,8 @@
 """Enrolment notices mistakes, and they can be mended."""
 
+import os
+import shutil
+import zlib
 from pathlib import Path
 
 import cv2
@@ -74,6 +77,25 @@ def test_a_name_is_found_in_a_path_however_it_is_written(name, path, left):
     assert redacted(path, name) == left
 
 
+@pytest.mark.parametrize(
+    ("name", "path", "new", "left"),
+    [
+        ("ada", "clips/adaside.mp4", "P1", "clips/….mp4"),
+        ("Zoë Lind", "lind/zoe_door.mp4", "P1", "…/…_door.mp4"),
+        ("Zoë Lind", "lind/zoe_door.mp4", "Zoe", "…/zoe_door.mp4"),
+        ("अनिल कुमार", "अनिल2/side.mp4", "P1", "…/side.mp4"),
+        ("A. B. 4", "day4/a.mp4", "P1", "day4/a.mp4"),
+    ],
+)
+@pytest.mark.parametrize("by_moving", [False, True])
+def test_no_part_of_a_name_that_goes_stays_in_its_own_paths(tmp_path, name, path, new, left, by_moving):
+    gallery = Gallery(tmp_path / "g.db")
+    gallery.add(name, walk_of(1), path)
+    gallery.add("bo", walk_of(2), "canada/lindberg.mp4")
+    gallery.move(1, new) if by_moving else gallery.rename(name, new)
+    assert [walk.source for walk in gallery.walks()] == [left, "canada/lindberg.mp4"]
+
+
 @pytest.mark.parametrize("change", [("rename", "ada", "eve"), ("merge", "ada", "bo"), ("remove", "ada")])
 def test_a_name_that_goes_is_gone_from_paths_and_from_the_model(gallery, change):
     gallery.use_model(small_model().with_people(["Ada", "zed"]))
@@ -126,19 +148,14 @@ def test_walks_are_moved_and_people_merged(gallery):
     assert nearest(gallery, walk_of(1)).person == "bo"
 
 
-def test_one_transaction_is_undone_exactly_and_a_person_is_followed_through_a_rename(gallery):
-    before, ada = gallery.walks(), gallery.person_id("Ada")
+def test_one_transaction_is_undone_exactly(gallery):
+    before = gallery.walks()
     entries = [Entry.of("ada", walk_of(1), None), Entry.of("chen", walk_of(3), None)]
     assert [walk and walk.id for walk in gallery.find(entries)] == [1, None]
     stored = gallery.assign(entries, {3: "chen", 4: "chen"})
     assert gallery.people() == {"ada": (1, 2), "chen": (3, 4, 5)}
     gallery.assign(moves={3: "bo", 4: "bo", 99: "zed"}, erase=[walk.id for walk, new in stored if new])
     assert gallery.walks() == before
-    gallery.rename("ada", "eve")
-    assert gallery.person_name(ada) == "eve"
-    gallery.remove("eve")
-    gallery.add("fay", [walk_of(4)])
-    assert (gallery.person_name(ada), gallery.person_id("eve")) == (None, None)
 
 
 def test_a_walk_that_is_plainly_someone_elses_is_stored_with_a_warning(gallery):
@@ -194,3 +211,26 @@ def test_an_export_enrols_again_with_the_same_names_and_whole_walks(gallery):
     assert (walk.source, walk.cycles) == (str(ADA), gallery.walk(5).cycles)
     assert np.array_equal(copy.walk(walk.id).keyframes.silhouettes, gallery.walk(5).keyframes.silhouettes)
     assert {path.stat().st_mode & 0o077 for path in Path("out").rglob("*")} == {0}
+
+
+def as_format_1(walk, shift=0):
+    """The walk as release 0.1.0 stored it, with a GEI that differs by `shift` columns, or else by one grey level."""
+    gei = np.roll(walk.gei, shift, axis=1)
+    gei[0, 0] += 1
+    return replace(walk, gei=gei, start=walk.start + 0.1, seen=None, segmenter=None, keyframes=None, boxes=None)
+
+
+@pytest.mark.parametrize(
+    ("shift", "source", "modified", "is_upgraded"),
+    [(0, "gone.mp4", 0, True), (1, "a.mp4", 0, True), (1, "gone.mp4", 0, False), (1, "a.mp4", 2**32, False)],
+    ids=["the same GEI", "the same file", "another pass", "filmed again"],
+)
+def test_a_walk_of_format_1_is_upgraded_by_its_own_video_alone(gallery, shift, source, modified, is_upgraded):
+    os.utime(shutil.copy(ADA, "a.mp4"), (modified, modified))
+    [found] = gaitpipe.embed("a.mp4")
+    [walk_id] = gallery.add("eve", older := as_format_1(found.walk, shift), source)
+    [walk] = gallery.enroll("eve", "a.mp4", on_notice=lambda notice: None)
+    assert (walk.id == walk_id, gallery.walk(walk_id).keyframes is not None) == (is_upgraded, is_upgraded)
+    assert (zlib.compress(older.gei.tobytes(), 3)[:200] not in gallery.path.read_bytes()) == is_upgraded
+    assert nearest(gallery, found.walk).walk_id == walk.id and nearest(gallery, walk_of(2)).person == "bo"
+    assert gallery.add("eve", as_format_1(found.walk)) == [walk.id] and gallery.walk(walk.id).keyframes

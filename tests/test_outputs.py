@@ -99,3 +99,9 @@ def test_identity_follows_the_content_and_not_the_name(tmp_path, size):
     (tmp_path / "other").write_bytes(bytes(size - 1) + b"x")
     first, copy, other = (content_identity([tmp_path / name]) for name in ("a", "copy", "other"))
     assert first == copy != other
+
+
+@pytest.mark.parametrize("path", ["", ".", "/", "a\0", 3, None])
+def test_what_names_no_file_is_refused(path):
+    with pytest.raises(OutputError, match="needs the name of a file"):
+        OutputFile(path, "table", ())

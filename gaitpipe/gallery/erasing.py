@@ -8,12 +8,12 @@ moved between pages, which happens on a deletion, or an insertion anywhere but a
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from sqlite3 import Connection
 
-from gaitpipe.gallery.names import name_words, redacted
+from gaitpipe.gallery.names import name_words, redacted, without_parts
 from gaitpipe.gallery.schema import CREATE_INDEXES, INDEXES
-from gaitpipe.gallery.walks import count_walks
+from gaitpipe.gallery.walks import count_walks, select_walks
 
 LARGE_TABLES = ("packed_walks", "embeddings")
 SMALL_TABLES = ("people", "walks", "review_marks")
@@ -30,24 +30,23 @@ def erase_walks(database: Connection, walk_ids: Sequence[int]) -> None:
                     blob.write(bytes(len(blob)))
 
 
-def redact_sources(database: Connection, name: str, person_id: int) -> None:
+def redact_sources(database: Connection, name: str, own_walk_ids: Collection[int] = ()) -> None:
     """Take a name out of the stored paths, but for walks of people whose own name holds it.
 
-    A name that is only a number is taken out of that person's paths alone, since files are numbered too.
+    The walks that were the name's own lose every word with a part of it. A name that is only a number is taken out
+    of their paths alone, since files are numbered too.
     """
     like = "%" + re.sub(r"[^a-zA-Z0-9]+", "%", " ".join(name_words(name))) + "%"
-    rows = database.execute(
-        "SELECT w.id, source, name FROM walks w JOIN people p ON p.id = person_id "
-        "WHERE source LIKE ? AND (? OR person_id = ?)",
-        (like, not name.isdigit(), person_id),
-    ).fetchall()
-    for walk_id, source, owner in rows:
-        if (clean := redacted(source, name)) != source and redacted(owner, name) == owner:
-            database.execute("UPDATE walks SET source = ? WHERE id = ?", (clean, walk_id))
+    own = {walk for walk_id in own_walk_ids for walk in select_walks(database, "WHERE w.id = ?", walk_id)}
+    for walk in own.union(() if name.isdigit() else select_walks(database, "WHERE source LIKE ?", like)):
+        if walk.source and redacted(walk.person, name) == walk.person:
+            clean = redacted(walk.source, name)
+            clean = without_parts(clean, name, but=walk.person) if walk in own else clean
+            database.execute("UPDATE walks SET source = ? WHERE id = ?", (clean, walk.id))
 
 
-def sweep(database: Connection) -> None:
-    """Drop people who have no walk, and clear away every stale copy of a small table's rows."""
+def sweep(database: Connection, full: bool = False) -> None:
+    """Drop people who have no walk, and clear away every stale copy of a small table's rows, or if `full` of any."""
     database.execute(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
     for index in INDEXES:  # building one afresh is far quicker than adding to it row by row
         database.execute(f"DROP INDEX {index}")
@@ -55,8 +54,8 @@ def sweep(database: Connection) -> None:
         _rewrite(database, table, "WHERE id IN (SELECT person_id FROM walks)" if table == "people" else "")
     for statement in CREATE_INDEXES:
         database.execute(statement)
-    if 2 * count_walks(database) <= database.execute("SELECT count(*) FROM embeddings").fetchone()[0]:
-        for table in LARGE_TABLES:  # half of their rows are zeroes by now
+    if full or 2 * count_walks(database) <= database.execute("SELECT count(*) FROM embeddings").fetchone()[0]:
+        for table in LARGE_TABLES:  # unless `full`, half of their rows are zeroes by now
             _rewrite(database, table, "WHERE walk_id IN (SELECT id FROM walks)")
 
 

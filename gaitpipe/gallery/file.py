@@ -1,16 +1,14 @@
 """The gallery's SQLite file: its transactions, and what is said when it cannot be used."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path, PurePath
-from urllib.parse import quote
+from pathlib import Path
 
 import msgspec
 
 from gaitpipe.errors import GalleryError
-from gaitpipe.files import create_folder, is_there, set_mode, unwritable
+from gaitpipe.files import create_folder, is_there, set_mode, sqlite_address, unwritable
 from gaitpipe.gallery import schema
 
 LOCK_WAIT_SECONDS = 60.0
@@ -86,15 +84,11 @@ def shrink(path: Path) -> None:
             database.execute("VACUUM")
 
 
-def address(path: PurePath) -> str:
-    """The URI of a file that SQLite may not create. Slashes are escaped, or a UNC path's server would be a host."""
-    return f"file:{quote(os.fsencode(path), safe='')}?mode=rw"
-
-
 def _connect(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise GalleryError(f"{path} is not a file; name the gallery's file, such as gallery.db")
-    database = sqlite3.connect(address(path.absolute()), timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
+    address = sqlite_address(path.absolute(), "mode=rw")  # so that SQLite does not create the file
+    database = sqlite3.connect(address, timeout=LOCK_WAIT_SECONDS, isolation_level=None, uri=True)
     database.execute("PRAGMA secure_delete = ON")
     return database
 

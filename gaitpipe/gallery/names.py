@@ -1,5 +1,6 @@
 """What may be a person's name, when two names are one, and where a path gives a name away."""
 
+import os
 import re
 import unicodedata
 
@@ -8,6 +9,7 @@ from gaitpipe.errors import GalleryError
 MAX_NAME_CHARACTERS = 200
 NO_NAME = "unknown"
 REDACTED = "…"
+_WORD = re.compile(r"[^\s/\\.,_-]+")
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"  # Hangul fillers and the empty Braille cell
 
 
@@ -63,6 +65,21 @@ def redacted(text: str, name: str) -> str:
 
     result = re.sub(pattern, replacement, composed, flags=re.IGNORECASE)
     return text if result == composed else result
+
+
+def without_parts(path: str, name: str, but: str) -> str:
+    """`path` without any word that holds a word of the name, with or without accents. Words of `but` are spared.
+
+    For "Zoë Lind" that is "zoeside" and "Lindberg". Initials and numbers are too common to tell of anyone.
+    """
+    parts = {part for part in map(_plain, _WORD.findall(name)) if len(part.encode()) > 1 and not part.isdigit()}
+    parts -= set(map(_plain, _WORD.findall(but)))
+    stem, suffix = os.path.splitext(path)  # noqa: PTH122
+    return _WORD.sub(lambda word: REDACTED if any(p in _plain(word[0]) for p in parts) else word[0], stem) + suffix
+
+
+def _plain(word: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.casefold())))
 
 
 def _run_on(left: str, right: str) -> bool:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from numbers import Integral
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -27,16 +28,17 @@ from gaitpipe.gallery.erasing import erase_walks, redact_sources, sweep
 from gaitpipe.gallery.file import UnavailableError, reading, shrink, writing
 from gaitpipe.gallery.names import checked_name, name_key, same_name, spelling
 from gaitpipe.gallery.own_model import follow_walks, keep_model, own_model, trained_on
+from gaitpipe.gallery.passes import find_walk, is_upgrade
 from gaitpipe.gallery.walks import (
     EnrolledWalk,
     Entry,
     count_walks,
     digests_of,
     find_person,
-    find_walk,
     insert_walk,
     last_walk_id,
     person_for,
+    replace_walk,
     select_walks,
     stored_walk,
     walk_ids_of,
@@ -97,15 +99,6 @@ class Gallery:
                 people.setdefault(name, []).append(walk_id)
         return {name: tuple(walk_ids) for name, walk_ids in people.items()}
 
-    def person_id(self, name: str) -> int | None:
-        """A number by which `person_name` finds someone again after a rename. It is never reused."""
-        with reading(self.path) as database:
-            return found[0] if (found := find_person(database, name)) else None
-
-    def person_name(self, person_id: int) -> str | None:
-        with reading(self.path) as database:
-            return database.execute("SELECT (SELECT name FROM people WHERE id = ?)", (person_id,)).fetchone()[0]
-
     def walks(self, name: str | None = None) -> list[EnrolledWalk]:
         """Everyone's walks, or one person's, in the order of name and id."""
         with reading(self.path) as database:
@@ -160,7 +153,8 @@ class Gallery:
     ) -> list[tuple[EnrolledWalk, bool]]:
         """Store entries in one transaction, and return each one's walk and whether it is new.
 
-        A walk that is there already is left as it is, even under another name, which is an error if `strict`.
+        A walk that is there already keeps its id and its person, even another, which is an error if `strict`. One of
+        format 1 gains what it lacked.
         """
         return self.assign(entries, strict=strict, advance=advance)
 
@@ -185,19 +179,26 @@ class Gallery:
             for walk_id, name in (moves or {}).items():
                 for walk in select_walks(database, "WHERE w.id = ?", walk_id):
                     self._move(database, walk, name)
-            last_id = last_walk_id(database)
-            stored = [insert_walk(database, entry, now) for entry in entries]
-            for entry, (walk, _) in zip(entries, stored, strict=True):
-                if strict and not same_name(walk.person, entry.person):
-                    raise GalleryError(already_enrolled(walk))
+            last_id, stored, upgraded = last_walk_id(database), [], False
+            for entry in entries:
+                known = find_walk(database, entry)
+                if known and strict and not same_name(known.person, entry.person):
+                    raise GalleryError(already_enrolled(known))
+                if known and is_upgrade(entry, known):
+                    replace_walk(database, known.id, entry)
+                    upgraded = True
+                walk_id = known.id if known else insert_walk(database, entry, now)
+                stored.append((self._walk(database, walk_id), not known))
+            if upgraded:
+                clear_embeddings(database)
             # Counting takes time in proportion to the gallery, and the last id is a bound on it.
             if last_walk_id(database) > MAX_WALKS and count_walks(database) > MAX_WALKS:
                 raise GalleryError(too_many_walks())
             if self._given:
                 keep_model(database, self._given)
             cache_embeddings(database, self._model(database), last_id, advance)
-            if moves or erase:
-                sweep(database)
+            if moves or erase or upgraded:
+                sweep(database, full=upgraded)
         self._given = None
         return stored
 
@@ -213,7 +214,7 @@ class Gallery:
                     "person, use `gaitpipe gallery merge`"
                 )
             database.execute("UPDATE people SET name = ?, name_key = ? WHERE id = ?", (new, name_key(new), person_id))
-            self._retire_name(database, old, new, person_id)
+            self._retire_name(database, old, new, walk_ids_of(database, person_id))
 
     def merge(self, name: str, into: str) -> int:
         """Give all of one person's walks to another who is enrolled, and return how many they were."""
@@ -223,7 +224,7 @@ class Gallery:
             if person_id == into_id:
                 raise GalleryError(f"both names are {name}'s; name two people to merge")
             give_walks(database, walk_ids := walk_ids_of(database, person_id), into_id)
-            self._retire_name(database, name, into, into_id)
+            self._retire_name(database, name, into, walk_ids)
         return len(walk_ids)
 
     def move(self, walk_id: int, name: str) -> tuple[str, str]:
@@ -231,6 +232,8 @@ class Gallery:
         self.must_exist()
         with writing(self.path) as database:
             self._move(database, walk := self._walk(database, walk_id), name)
+            if not walk_ids_of(database, self._person(database, walk.person)[0]):
+                redact_sources(database, walk.person, [walk.id])
             sweep(database)
             return walk.person, self._walk(database, walk_id).person
 
@@ -245,9 +248,9 @@ class Gallery:
             # Someone who has no walk may still be in the model, or in a review that was not saved.
             person_id, name = find_person(database, name) or (0, spelling(name))
             theirs = walk_ids_of(database, person_id)
-            if walk_id is not None and walk_id not in theirs:
+            if walk_id is not None and not (isinstance(walk_id, Integral) and walk_id in theirs):
                 raise GalleryError(f"{name} has no walk {walk_id}; `gaitpipe gallery list --walks` shows the ids")
-            erased = theirs if walk_id is None else [walk_id]
+            erased = theirs if walk_id is None else [int(walk_id)]
             digests = digests_of(database, erased)
             marked = marks.forget(database, name if erased == theirs else None, digests)
             objection = model and trained_on(model, name, digests, erased == theirs)
@@ -258,7 +261,7 @@ class Gallery:
                 clear_embeddings(database)
             erase_walks(database, erased)
             if erased == theirs:
-                redact_sources(database, name, person_id)
+                redact_sources(database, name)
             sweep(database)
         shrink(self.path)
         if objection:
@@ -299,12 +302,12 @@ class Gallery:
         give_walks(database, [walk.id], person_for(database, name))
         self._stored = follow_walks(database, own_model(database, self.path, self._stored), walk.person, name)
 
-    def _retire_name(self, database: Connection, old: str, new: str, person_id: int) -> None:
-        """Leave no trace of a name whose walks are now `new`'s, who is the person with that id."""
+    def _retire_name(self, database: Connection, old: str, new: str, walk_ids: Sequence[int]) -> None:
+        """Leave no trace of a name whose last walks are now `new`'s."""
         model = own_model(database, self.path, self._stored)
         self._stored = follow_walks(database, model, old, new, all_walks=True)
         marks.rename(database, old, new)
-        redact_sources(database, old, person_id)
+        redact_sources(database, old, walk_ids)
         sweep(database)
 
     def _model(self, database: Connection) -> Model:

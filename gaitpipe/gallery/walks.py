@@ -19,7 +19,6 @@ from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Direction, MaskKind, Walk
 
 FACTS = ("track", "start", "end", "cycles", "stride_seconds", "direction", "quality", "segmenter")
 SELECT_WALKS = f"SELECT w.id, name, source, enrolled, {', '.join(FACTS)} FROM walks w JOIN people p ON p.id = person_id"
-MIN_PASS_IOU = 0.6  # of the boxes of two readings of one pass
 
 
 class EnrolledWalk(Struct, frozen=True, array_like=True):
@@ -62,6 +61,9 @@ class Entry(Struct, frozen=True):
         source = source and str(source).encode(errors="backslashreplace").decode()
         facts = msgspec.to_builtins(tuple(getattr(walk, fact) for fact in FACTS), enc_hook=np.generic.item)
         return cls(checked_name(name), source, recording, walk_digest(walk), pack_walk(walk), facts)
+
+    def fact(self, name: str) -> Any:
+        return self.facts[FACTS.index(name)]
 
 
 def unpacked(data: Any) -> Walk:
@@ -112,43 +114,18 @@ def person_for(database: Connection, name: str) -> int:
     return database.execute("INSERT INTO people VALUES (NULL, ?, ?)", (name, name_key(name))).lastrowid or 0
 
 
-def find_walk(database: Connection, entry: Entry) -> EnrolledWalk | None:
-    """The stored walk that has this very GEI, or is the same pass in the same recording, read with other settings."""
-    if same := select_walks(database, "WHERE digest = ?", entry.digest):
-        return same[0]
-    if entry.recording is None:
-        return None
-    facts = dict(zip(FACTS, entry.facts, strict=True))
-    clause = "WHERE recording = ? AND end > ? AND start < ?"
-    for other in select_walks(database, clause, entry.recording, facts["start"], facts["end"]):
-        if same_pass(unpacked(entry.packed), stored_walk(database, other.id)):
-            return other
-    return None
-
-
-def same_pass(one: Walk, other: Walk) -> bool:
-    """Whether two walks of one recording were in the same place for most of the shorter one's time."""
-    if not (one.boxes and other.boxes):
-        return False
-    paths = np.array(one.boxes), np.array(other.boxes)  # (n, 5): seconds, then xyxy
-    start, end = max(path[0, 0] for path in paths), min(path[-1, 0] for path in paths)
-    if end - start < min(np.ptp(path[:, 0]) for path in paths) / 2:
-        return False
-    times = np.linspace(start, end, 9)
-    boxes = np.array([[np.interp(times, path[:, 0], side) for side in path.T[1:]] for path in paths])  # (2, 4, 9)
-    shared = (boxes[:, 2:].min(axis=0) - boxes[:, :2].max(axis=0)).clip(0).prod(axis=0)
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum(axis=0)
-    return bool(shared.sum() >= MIN_PASS_IOU * (areas - shared).sum())
-
-
-def insert_walk(database: Connection, entry: Entry, now: str) -> tuple[EnrolledWalk, bool]:
-    """The stored walk, and whether it is new."""
-    if known := find_walk(database, entry):
-        return known, False
+def insert_walk(database: Connection, entry: Entry, now: str) -> int:
     row = person_for(database, entry.person), entry.digest, entry.recording, entry.source, now, *entry.facts
     walk_id = database.execute(f"INSERT INTO walks VALUES (NULL, {'?, ' * len(row)}NULL)", row).lastrowid
     database.execute("INSERT INTO packed_walks VALUES (?, ?)", (walk_id, entry.packed))
-    return select_walks(database, "WHERE w.id = ?", walk_id)[0], True
+    return walk_id or 0
+
+
+def replace_walk(database: Connection, walk_id: int, entry: Entry) -> None:
+    """Give a walk the entry's pictures and measures. Rows move, so a full `sweep` must follow in the transaction."""
+    columns = ", ".join(f"{column} = ?" for column in ("digest", "recording", *FACTS))
+    database.execute(f"UPDATE walks SET {columns} WHERE id = ?", (entry.digest, entry.recording, *entry.facts, walk_id))
+    database.execute("UPDATE packed_walks SET data = ? WHERE walk_id = ?", (entry.packed, walk_id))
 
 
 def digests_of(database: Connection, walk_ids: Sequence[int]) -> list[bytes]:
