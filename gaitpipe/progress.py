@@ -41,6 +41,14 @@ def no_progress(total: float | None, unit: str) -> Iterator[Callable[[float], ob
 
 
 @contextmanager
+def progress_bar(total: float | None, unit: str) -> Iterator[Callable[[float], object]]:
+    from tqdm import tqdm
+
+    with tqdm(total=total, desc=unit, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", leave=False) as bar:
+        yield lambda amount=1: bar.update(min(amount, total - bar.n) if total else amount)
+
+
+@contextmanager
 def noticed(on_notice: Notify | None, *fatal: str) -> Iterator[Notify]:
     """Yield `on_notice`. Without one, the `fatal` statuses raise once the block is done and the others are warnings."""
     failures: list[str] = []

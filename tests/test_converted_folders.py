@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cv2
 import pytest
+from galleries import run
 from msgspec.structs import replace
 from worker_tasks import run_here
 
@@ -108,6 +109,44 @@ def test_each_folder_that_is_given_names_its_own_people(put):
     for given in ("loose.mp4", "mon", "tue"):
         gaitpipe.gei(given, "geis")
     assert people() == ["", "ada", "bo", "chen"]
+
+
+def test_a_common_parent_stays_the_root_only_for_inputs_that_lie_alike(put):
+    for path, clip in [("in/ada/a.mp4", "one"), ("in/bo/b.mp4", "other"), ("in/chen/c.mp4", "two")]:
+        put(path, clip)
+    put("in/tue/dara/d.mp4", "none")
+    for given in (["in/ada", "in/bo"], "in/chen", "in/tue", "in/chen"):
+        gaitpipe.gei(given, "geis")
+    assert people() == ["ada", "bo", "chen", "dara"]
+
+
+def test_folders_side_by_side_that_hold_only_folders_are_queried(put):
+    put("mon/ada/a.mp4")
+    put("tue/bo/b.mp4", "other")
+    assert "--layout '{person}/*'" in run("gei", "mon", "tue", "--output", "geis").err
+    assert "--layout" not in run("gei", "mon", "tue", "--output", "geis", "--layout", "{person}/*").err
+    assert people() == ["ada", "bo"]
+
+
+def test_a_tree_that_holds_its_own_geis_gives_each_walk_once_and_to_its_person(put):
+    put("in/ada/a.mp4")
+    put("in/zed/z.mp4", "other")
+    expected = walks("in")
+    gaitpipe.gei("in", "in/geis")
+    assert people("in") == ["ada", "zed"] and walks("in") == expected
+    shutil.rmtree("in/zed")
+    assert people("in") == ["ada", "zed"] and walks("in") == expected
+
+
+@pytest.mark.parametrize("silhouettes", ["png", "opengait"])
+def test_a_copy_of_its_folders_has_no_more_people_and_an_added_video_is_read(put, silhouettes):
+    put("in/ada/a.mp4")
+    gaitpipe.gei("in", "geis", silhouettes=silhouettes)
+    shutil.copytree("geis", "copy", ignore=shutil.ignore_patterns(".*", "manifest.csv"))
+    for folder in ("geis", "copy"):
+        put(f"{folder}/bo/b.mp4", "other")
+        assert people(folder) == ["ada", "bo"] and len(walks(folder)) == 2
+    assert people("geis/" + silhouettes.replace("png", "silhouettes")) == ["ada"]
 
 
 @pytest.mark.parametrize("options", [{}, {"per_cycle": True, "size": (32, 32)}])

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from video_files import pattern
 
+import gaitpipe
 from gaitpipe.api.reading import as_inputs, as_settings
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets.inputs import find_inputs, find_people
@@ -149,3 +150,13 @@ def test_inputs_and_settings_are_taken_in_any_usual_form():
 def test_what_is_no_input_is_named(given, named):
     with pytest.raises(InputError, match=named):
         list(as_inputs(given))
+
+
+def test_progress_may_be_a_switch_and_a_callback_must_be_a_function(tmp_path, capsys):
+    probe = Path(__file__).with_name("format1") / "probe.png"
+    for progress in (None, False, True):
+        assert gaitpipe.enroll("ada", probe, tmp_path / "g.db", progress=progress)
+        assert ("inputs" in capsys.readouterr().err) == bool(progress)
+    for option in ("progress", "on_notice", "on_walk"):
+        with pytest.raises(gaitpipe.SettingsError, match=f"{option} must be a function"):
+            gaitpipe.enroll("ada", probe, tmp_path / "g.db", **{option: []})

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gaitpipe.api.enroll import enroll_from
 from gaitpipe.api.identify import identify
-from gaitpipe.api.reading import SettingsLike, as_path, as_settings
+from gaitpipe.api.reading import SettingsLike, as_path, as_settings, public_call
 from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import InputError
 from gaitpipe.files import OutputFile
@@ -27,6 +27,7 @@ class Demo(Struct, frozen=True, eq=False):
     picture: Path
 
 
+@public_call
 def demo(
     output: Location = "gaitpipe-demo",
     *,

@@ -12,6 +12,7 @@ from gaitpipe.api.reading import (
     found_in,
     one_persons,
     people_in,
+    public_call,
     walks_by_input,
 )
 from gaitpipe.config import DEFAULTS, Settings
@@ -29,6 +30,7 @@ OnWalk = Callable[[str, EnrolledWalk, bool], object]
 """Called after the transaction with each walk's source, the walk, and whether the gallery lacked it before."""
 
 
+@public_call
 def enroll(
     name: str,
     inputs: Inputs,
@@ -49,13 +51,14 @@ def enroll(
     name, items = checked_name(name), found_in(inputs, settings)
     if not items:
         raise InputError(f"there is nothing to enrol {name} from; give at least one video, folder or GEI")
-    tracks: set[Any] = set(track) if isinstance(track, Iterable) else set() if track is None else {track}
+    tracks: list[Any] = [*track] if isinstance(track, Iterable) else [] if track is None else [track]
     if not all(isinstance(number, Integral) for number in tracks):
         raise InputError(f"track is a whole number or several, not {track!r}")
     with noticed(on_notice, "error", "no_walk") as notify:
-        return _enrol([name] * len(items), items, gallery, tracks, settings, notify, on_walk, progress)
+        return _enrol([name] * len(items), items, gallery, set(tracks), settings, notify, on_walk, progress)
 
 
+@public_call
 def enroll_from(
     folder: Location,
     gallery: Gallery | Location,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from gaitpipe.api.reading import Inputs, SettingsLike, as_inputs, as_path, as_settings
+from gaitpipe.api.reading import Inputs, SettingsLike, as_inputs, as_path, as_settings, public_call
 from gaitpipe.batch.convert import Converted, conversion
 from gaitpipe.batch.export import Options, SilhouetteFormat
 from gaitpipe.errors import SettingsError
@@ -12,6 +12,7 @@ from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH
 
 
+@public_call
 def gei(
     inputs: Inputs,
     output: Location,

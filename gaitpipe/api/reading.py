@@ -3,9 +3,10 @@
 import io
 import os
 import reprlib
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from gaitpipe.gallery.names import checked_name
 from gaitpipe.gallery.store import Location
 from gaitpipe.matching.doubts import two_people
 from gaitpipe.models.model import Model
-from gaitpipe.progress import Notice, Notify, Progress, stand_still
+from gaitpipe.progress import Notice, Notify, Progress, no_progress, progress_bar, stand_still
 from gaitpipe.records import Walk
 from gaitpipe.runner.reading import Event, in_order, read_events, whole
 from gaitpipe.sources.inputs import Input, Unreadable
@@ -25,6 +26,22 @@ from gaitpipe.sources.inputs import Input, Unreadable
 Found = Sequence[Input | Unreadable]
 Inputs = Location | Input | Iterable["Inputs"]
 SettingsLike = Settings | Location | None
+P, R = ParamSpec("P"), TypeVar("R")
+
+
+def public_call(call: Callable[P, R]) -> Callable[P, R]:
+    """Let `progress` be True for a bar, or None or False. Refuse a callback that is no function, before the work."""
+
+    @wraps(call)
+    def checked(*arguments: P.args, **options: P.kwargs) -> R:
+        if isinstance(options.get("progress", no_progress), bool | None):
+            options["progress"] = progress_bar if options["progress"] else no_progress
+        for name, value in options.items():
+            if (name == "progress" or name.startswith("on_")) and not (value is None or callable(value)):
+                raise SettingsError(f"{name} must be a function, not {_described(value)}")
+        return call(*arguments, **options)
+
+    return checked
 
 
 def as_settings(settings: SettingsLike) -> Settings:

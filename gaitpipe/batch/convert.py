@@ -13,9 +13,9 @@ from gaitpipe.batch.export import DetailCollector, Options, SavedWalk, exported
 from gaitpipe.batch.ledger import Blocked, Ledger, LedgerEntry, open_ledger
 from gaitpipe.batch.manifest import COLUMNS, layout_of, manifest_rows
 from gaitpipe.batch.plan import Job, assign_places, gather, is_there, recognise_inputs, settle_roots
-from gaitpipe.batch.sheet import CONTACT_SHEET, contact_sheet
+from gaitpipe.batch.sheet import contact_sheet
 from gaitpipe.config import Settings
-from gaitpipe.datasets.converted import INDEX, MANIFEST, STATE_FOLDER, StoredInput
+from gaitpipe.datasets.converted import CONTACT_SHEET, INDEX, MANIFEST, StoredInput, has_ledger
 from gaitpipe.datasets.layouts import PEOPLE, Layout, layout_named
 from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Recipe, pack_record, unpack_record
 from gaitpipe.errors import InputError, OutputError, SettingsError
@@ -26,6 +26,7 @@ from gaitpipe.sources.inputs import Input, Unreadable
 from gaitpipe.spreadsheet import csv_writer
 
 SIDES = range(16, 2049)
+WHEREABOUTS = ("path", "root", "root_is_inferred", "stamp", "identity")
 
 
 class Converted(Struct, frozen=True):
@@ -52,9 +53,11 @@ def conversion(
         raise SettingsError(f"a GEI's sides must be from {SIDES[0]} to {SIDES[-1]} pixels, not {options.size}")
     if options.silhouettes not in (None, "png", "opengait"):
         raise SettingsError(f"silhouettes are written as png or opengait, not {options.silhouettes}")
+    if not isinstance(layout, str | None):
+        raise SettingsError(f"a layout is a name or a pattern such as '{{person}}-{{sequence}}', not {layout!r}")
     given = None if layout is None else layout_named(layout)
     jobs = gather(inputs, output, settings)
-    if not (output / STATE_FOLDER).exists():
+    if not has_ledger(str(output)):
         settle_roots(inputs, jobs, output)  # to refuse before anything is written
     with open_ledger(output) as ledger:
         settle_roots(inputs, jobs, output, list(ledger.entries.values()))
@@ -93,6 +96,12 @@ class Run:
         self.layout = layout or layout_of({one.key for one in (*ledger.entries.values(), *(j.entry for j in jobs))})
         assign_places(jobs, ledger, self.layout or PEOPLE, given=layout is not None)
         self.stale = [job for job in jobs if isinstance(job.item, Input) and not self._is_done(job, job.item)]
+
+    def doubtful_people(self) -> list[str]:
+        """The folders that were given side by side, if each holds only folders, which may as well be the people."""
+        paths = [job.entry.key.split("/") for job in self.jobs if job.entry.root_is_inferred]
+        names = sorted({path[0] for path in paths})
+        return names if len(names) > 1 and all(len(path) > 2 for path in paths) else []
 
     def _set_edited_index_aside(self) -> None:
         for name in filter(self.ledger.is_foreign, (MANIFEST, CONTACT_SHEET)):
@@ -179,9 +188,9 @@ class Run:
     def _follow(self, job: Job) -> LedgerEntry:
         """Note where an input that needs no work is now, in its record too."""
         old, new = self.ledger.entries[job.name], job.entry
-        if (old.path, old.root, old.stamp) == (new.path, new.root, new.stamp) or not old.place:
+        if all(getattr(old, field) == getattr(new, field) for field in WHEREABOUTS) or not old.place:
             return old
-        entry, files = replace(old, path=new.path, root=new.root, stamp=new.stamp, identity=new.identity), []
+        entry, files = replace(old, **{field: getattr(new, field) for field in WHEREABOUTS}), []
         with suppress(OSError, InputError):
             if (old.path, old.identity) != (new.path, new.identity):
                 name = old.place.stem + RECORD_SUFFIX

@@ -59,11 +59,6 @@ class SavedWalk(Struct, frozen=True):
     silhouettes: str | None = None
     segmenter: MaskKind | None = None
 
-    def measures(self) -> Walk:
-        """The walk with an empty image."""
-        fields = self.track, self.start, self.end, self.cycles, self.stride_seconds, self.direction, self.quality
-        return Walk(np.empty((0, 0), np.uint8), *fields, segmenter=self.segmenter)
-
 
 class Detail(NamedTuple):
     """A walk's cycles, and by frame number its silhouettes: PNG files, or OpenGait's pixels compressed."""
@@ -89,7 +84,7 @@ class DetailCollector:
             if body.track is not None and (data := self._encoded(body, frame)):
                 self._bodies[body.track].append((frame.seconds, frame.index, data))
         for walk in frame.walks:
-            self.details[walk.track, walk.start] = self._take(walk)
+            self.details[walk.track, walk.start] = self._pop_detail(walk)
         for track in self._cycles.keys() - set(frame.tracks):
             del self._cycles[track]
         for track, bodies in list(self._bodies.items()):
@@ -109,7 +104,7 @@ class DetailCollector:
         cut = opengait_frame(mask)
         return None if cut is None else zlib.compress(cut.tobytes(), 1)
 
-    def _take(self, walk: Walk) -> Detail:
+    def _pop_detail(self, walk: Walk) -> Detail:
         """What came after a turn stays for the next walk."""
         if walk.track is None or walk.start is None or walk.end is None:
             return Detail()

@@ -62,6 +62,7 @@ class LedgerEntry(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     files: dict[str, Signature] = {}
     former: dict[str, Signature] = {}
+    root_is_inferred: bool = False  # it is the common parent of what was given
 
     @property
     def key(self) -> str:

@@ -10,9 +10,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gaitpipe.batch.ledger import Ledger, LedgerEntry
-from gaitpipe.batch.places import Claims, choose_root, is_below, place_of
+from gaitpipe.batch.places import Claims, choose_root, is_below, key_of, place_of
 from gaitpipe.config import Settings
-from gaitpipe.datasets.converted import STATE_FOLDER, StoredInput
+from gaitpipe.datasets.converted import StoredInput, has_ledger
 from gaitpipe.datasets.inputs import absolute, find_inputs, format1_identity, identity, stamp
 from gaitpipe.datasets.layouts import Layout
 from gaitpipe.datasets.records import RECORD_SUFFIX
@@ -31,13 +31,13 @@ class Job(Struct):
 def gather(inputs: Sequence[str | Input], output: Path, settings: Settings) -> list[Job]:
     """The inputs, each once, without what an output folder inside a given folder holds."""
     real = cache(os.path.realpath)
-    home, used = os.path.join(real(output), ""), (output / STATE_FOLDER).is_dir()  # noqa: PTH118
+    home, used = os.path.join(real(output), ""), has_ledger(str(output))  # noqa: PTH118
     found: dict[object, Job] = {}
     for given in inputs:
         if isinstance(given, Input):
             found[id(given)] = Job(given, LedgerEntry(Path(given.source).name or "arrays"))
             continue
-        is_folder = Path(given).is_dir()
+        is_folder = os.path.isdir(given)  # noqa: PTH112, which never raises
         if is_folder and real(given) + os.sep == home:
             raise OutputError(f"the output folder is the input {given}; choose another, such as {output / 'geis'}")
         outside = is_folder and not real(given).startswith(home)
@@ -59,9 +59,15 @@ def settle_roots(
 ) -> None:
     """Give each job the folder below which its path is mirrored.
 
-    An earlier root that had folders in it holds for all that lies in it. Other inputs get a root of their own.
+    An earlier root that had folders in it holds for all that lies in it, but one that nobody gave only for inputs
+    that lie as its own do. Other inputs get a root of their own.
     """
-    held = sorted({entry.root for entry in earlier if entry.files and "/" in entry.key}, key=len)
+    keys = defaultdict(list)
+    for entry in earlier:
+        if entry.files and "/" in entry.key:
+            keys[entry.root].append(entry.key)
+    inferred = set(keys) - {entry.root for entry in earlier if not entry.root_is_inferred}
+    held = sorted((root for root in keys if root not in inferred or _lie_alike(jobs, root, keys[root])), key=len)
 
     def held_root(path: str) -> str | None:
         return next((root for root in reversed(held) if is_below(path, root) or path == root), None)
@@ -70,11 +76,19 @@ def settle_roots(
     fresh = choose_root([path for path in given if not held_root(path)], {job.entry.path for job in jobs})
     for job in jobs:
         root = "" if isinstance(job.item, ArrayInput) else held_root(job.entry.path) or fresh
-        job.entry = replace(job.entry, root=root)
+        is_inferred = bool(root) and root not in given and (root in inferred or root not in held)
+        job.entry = replace(job.entry, root=root, root_is_inferred=is_inferred)
     for root in {job.entry.root for job in jobs} - {""}:
         folders = [path for path in given if (is_below(path, root) or path == root) and Path(path).is_dir()]
         if folders and os.path.realpath(output) == os.path.realpath(root):
             raise OutputError(f"the GEIs would be mixed with the inputs; choose another folder, such as {output}/geis")
+
+
+def _lie_alike(jobs: list[Job], root: str, keys: list[str]) -> bool:
+    """Whether a job is in one of the root's first folders that the `keys` are in, or as deep below it as they are."""
+    folders, depths = {key.partition("/")[0] for key in keys}, {key.count("/") for key in keys}
+    new = (key_of(job.entry.path, root) for job in jobs if is_below(job.entry.path, root))
+    return any(key.partition("/")[0] in folders or key.count("/") in depths for key in new)
 
 
 def recognise_inputs(jobs: list[Job], ledger: Ledger) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from gaitpipe.batch.export import SavedWalk, at_size
 from gaitpipe.records import GEI_HEIGHT
 
-CONTACT_SHEET = "contact-sheet.jpg"
 COLUMNS, MAX_TILES = 10, 40
 TILE_WIDTH, LINE_HEIGHT, LINE_CHARACTERS = 128, 14, 20
 

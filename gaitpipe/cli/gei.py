@@ -36,8 +36,7 @@ def command(
     """Convert videos and silhouette folders to GEIs. Run again, it does only what is new or changed."""
     from gaitpipe.batch.convert import conversion
     from gaitpipe.batch.export import Options
-    from gaitpipe.batch.sheet import CONTACT_SHEET
-    from gaitpipe.datasets.converted import MANIFEST
+    from gaitpipe.datasets.converted import CONTACT_SHEET, MANIFEST
     from gaitpipe.datasets.layouts import PEOPLE
 
     tally: Counter[str] = Counter()
@@ -48,6 +47,9 @@ def command(
             say("warning: the first folders look like views, so the manifest names nobody; give --layout")
         elif run.layout is not PEOPLE and not layout:
             say(f"The inputs are laid out as {run.layout.name}.")
+        elif not layout and (names := run.doubtful_people()):
+            advice = "if the people are the folders in those, add --layout '{person}/*'"
+            say(f"warning: the folders that you gave, such as {names[0]}, are taken for people; {advice}")
         if scheduler and run.stale:
             say(f"Sending {counted(len(run.stale), 'input')} to the cluster; they wait there until it has a worker.")
         try:
@@ -79,7 +81,7 @@ def report(converted: "Converted", folder: Path, output: Output, tally: Counter[
         silhouettes = saved.silhouettes and str(folder / saved.silhouettes)
         output.walk(
             converted.source,
-            saved.measures(),
+            saved,
             note,
             files=files,
             silhouettes=silhouettes,

@@ -6,6 +6,7 @@ Format 1 has no records: its measures are in the ledger, and its GEIs in the ima
 
 # ruff: noqa: PTH110, PTH113, PTH118, PTH119, PTH120, PTH123
 
+import glob
 import json
 import math
 import os
@@ -18,7 +19,6 @@ from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 from msgspec.structs import replace
@@ -26,11 +26,13 @@ from msgspec.structs import replace
 from gaitpipe.config import Settings
 from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Record, read_heading, unpack_record
 from gaitpipe.errors import InputError
+from gaitpipe.files import sqlite_address
 from gaitpipe.records import NoWalk, Walk
 from gaitpipe.sources.images import read_gei
 from gaitpipe.sources.inputs import Input, Unreadable
 
 STATE_FOLDER, LEDGER, MANIFEST = ".gaitpipe", "ledger.db", "manifest.csv"
+CONTACT_SHEET, SILHOUETTE_FOLDERS = "contact-sheet.jpg", ("silhouettes", "opengait")
 INDEX = "/index"  # the ledger's key for the manifest and the contact sheet
 WALK_IMAGE = re.compile(r"\.walk\d+(\.cycle\d+)?\.png\Z")
 MEASURES = ("track", "start", "end", "cycles", "stride_seconds", "direction", "quality")
@@ -49,14 +51,20 @@ class StoredInput(Input, frozen=True):
     measures: tuple[dict[str, Any], ...] | None = None
 
 
-def is_converted(folder: str, names: Collection[str]) -> bool:
-    """Whether this is the top of a converted folder, perhaps copied without its hidden ledger."""
-    if os.path.isfile(os.path.join(folder, STATE_FOLDER, LEDGER)):
-        return True
+def has_ledger(folder: str) -> bool:
+    """Whether this is the top of a converted folder."""
+    return os.path.isfile(os.path.join(folder, STATE_FOLDER, LEDGER))
+
+
+def is_by_product(folder: str) -> bool:
+    """Whether `gei` wrote this folder of silhouettes. In a copy with no ledger, it mirrors the GEIs beside it."""
+    top, name = os.path.split(folder)
+    if name not in SILHOUETTE_FOLDERS:
+        return False
     with suppress(OSError):
-        if MANIFEST in names and os.path.isfile(manifest := os.path.join(folder, MANIFEST)):
-            with open(manifest, "rb") as file:
-                return {b"stride_seconds", b"silhouettes", b"root"} <= set(re.split(rb"\W", file.readline(4096)))
+        stems = (glob.escape(re.sub(r"\.walk\d+\Z", "", path.name)) for path in Path(folder).iterdir())
+        patterns = (f"{stem}{below}*.walk[0-9]*.png" for stem in stems for below in ("", "/**/"))
+        return has_ledger(top) or any(any(Path(top).glob(pattern)) for pattern in patterns)
     return False
 
 
@@ -201,7 +209,6 @@ def _format1_ledger(ledger: Path, modified: int) -> dict[Path, list[tuple[str, R
 
 def _facts(ledger: Path, condition: str = "1", *values: bytes) -> list[tuple[str, Any]]:
     """Rows of a ledger, read without a lock or a write, so that a folder on a read-only disk opens."""
-    address = f"file:{quote(os.fsencode(ledger.absolute()), safe='')}?immutable=1"
-    with closing(sqlite3.connect(address, uri=True)) as database:
+    with closing(sqlite3.connect(sqlite_address(ledger.absolute(), "immutable=1"), uri=True)) as database:
         rows = database.execute(f"SELECT key, value FROM facts WHERE {condition}", values)
         return [(os.fsdecode(key), json.loads(value)) for key, value in rows]

@@ -15,10 +15,12 @@ from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Kind, Settings
 from gaitpipe.datasets.converted import (
+    CONTACT_SHEET,
     WALK_IMAGE,
     StoredInput,
+    has_ledger,
     hidden_folders,
-    is_converted,
+    is_by_product,
     manifest_warning,
     shown_source,
     stored_input,
@@ -49,9 +51,11 @@ def find_inputs(paths: Iterable[str | Path | Input], settings: Settings = DEFAUL
         if isinstance(source, Input):
             yield source
         elif os.path.isdir(source):
-            found = _walk(source, settings.input.kind)
-            yield next(found, None) or Unreadable(source, "the folder holds no videos, numbered images or GEIs")
-            yield from found
+            found = list(_walk(source, settings.input.kind))
+            doubles = _doubles(found)
+            yield from (item for item in found if id(item) not in doubles)
+            if not found:
+                yield Unreadable(source, "the folder holds no videos, numbered images or GEIs")
         elif not (WALK_IMAGE.search(source) and WALK_IMAGE.sub(RECORD_SUFFIX, source) in named):  # as in geis/ada/*
             yield _file_input(source, settings.input.kind)
 
@@ -65,28 +69,43 @@ def find_people(folder: str | Path, settings: Settings = DEFAULTS) -> Iterator[t
         entries = _entries(root)
     except OSError as error:
         raise InputError(f"cannot read {root}: {error.strerror}") from error
-    found: list[tuple[str, Input | Unreadable]] = []
-    if is_converted(root, [entry.name for entry in entries]):
-        for item in _walk(root, settings.input.kind):
-            person, _, below = path_below(item, root).partition("/")
-            found.append((person, item) if below else _nobodys(item.source))
+    found: list[Input | Unreadable] = []
+    if has_ledger(root) or any(is_by_product(entry.path) for entry in entries):
+        found += _walk(root, settings.input.kind)
     else:
         for entry in entries:
-            if _is_folder(entry):
-                found += [(entry.name, item) for item in find_inputs([entry.path], settings)]
-            elif _is_video(entry.name) or entry.name.endswith(RECORD_SUFFIX):
-                found.append(_nobodys(entry.path))
-    layout = recognise_layout([path_below(item, root) for person, item in found if person])
-    for person, item in found:
-        label = layout.label(path_below(item, root)) if layout is OU_MVLP and person else None  # views come first
+            if _is_folder(entry) or _is_video(entry.name) or entry.name.endswith(RECORD_SUFFIX):
+                found += find_inputs([entry.path], settings)
+    doubles, folders = _doubles(found), {entry.name for entry in entries if _is_folder(entry)}
+    paths = [(path_below(item, root), item) for item in found if id(item) not in doubles]
+    layout = recognise_layout([path for path, _ in paths if "/" in path or path in folders])
+    for path, item in paths:
+        person, _, below = path.partition("/")
+        if not below and (person not in folders or isinstance(item, StoredInput)):
+            yield "", Unreadable(item.source, "it is in no person's folder; the layout is FOLDER/<person>/<inputs>")
+            continue
+        label = layout.label(path) if layout is OU_MVLP else None  # views come first
         names = item.record.names if isinstance(item, StoredInput) else {}
         yield label.person if label else names.get(person, person), item
 
 
 def path_below(item: Input | Unreadable, folder: str) -> str:
-    """Where in `folder` an input was found, with forward slashes. A converted one stands where its recording would."""
-    found = item.stem if isinstance(item, StoredInput) else item.source
-    return found.removeprefix(folder).replace(os.sep, "/").lstrip("/")
+    """Where in `folder` an input was found, with forward slashes. A converted one stands where its recording would.
+
+    If `folder` was converted into a folder inside itself, that is where the recording was.
+    """
+    found, was = (item.stem, item.record.origin.path) if isinstance(item, StoredInput) else (item.source, "")
+    path = found.removeprefix(folder).replace(os.sep, "/").lstrip("/")
+    if was and was.startswith(top := absolute(folder) + os.sep) and has_ledger(top + path.partition("/")[0]):
+        return was.removeprefix(top).replace(os.sep, "/")
+    return path
+
+
+def _doubles(items: list[Input | Unreadable]) -> set[int]:
+    """The `id` of each converted input whose recording is among the others, as when a tree holds its own GEIs."""
+    stored = [item for item in items if isinstance(item, StoredInput)]
+    paths = {absolute(item.path) for item in items if type(item) is Input} if stored else set()
+    return {id(item) for item in stored if item.record.origin.path in paths and footage_of(item.record.origin)}
 
 
 def absolute(path: str | Path) -> str:
@@ -160,10 +179,6 @@ def _reading() -> Iterator[None]:
         raise InputError(f"it cannot be read: {error.strerror}") from error
 
 
-def _nobodys(source: str) -> tuple[str, Unreadable]:
-    return "", Unreadable(source, "it is in no person's folder; the layout is FOLDER/<person>/<inputs>")
-
-
 def _is_video(name: str) -> bool:
     return name.lower().endswith(VIDEO_SUFFIXES)
 
@@ -211,11 +226,14 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 
 def _walk(root: str, kind: Kind | None) -> Iterator[Input | Unreadable]:
-    """Visit each folder once. Linked folders come last, so that a folder is found under its own name if it can be."""
+    """Visit each folder once. Linked folders come last, so that a folder is found under its own name if it can be.
+
+    Silhouettes that `gei` wrote beside its records are no inputs, unless the search begins among them.
+    """
     folders, links, visited = [(root, False)], deque[tuple[str, bool]](), set()
     warning = None
     while folders or links:
-        folder, converted = folders.pop() if folders else links.popleft()
+        folder, by_product = folders.pop() if folders else links.popleft()
         try:
             status = os.stat(folder)
             place = (status.st_dev, status.st_ino or os.path.realpath(folder))  # some network drives number no file
@@ -232,21 +250,24 @@ def _walk(root: str, kind: Kind | None) -> Iterator[Input | Unreadable]:
                 below.append(entry)
             else:
                 files[entry.name] = entry
-        if is_converted(folder, files):
-            converted, warning = True, manifest_warning(folder)
-            links += [(hidden, True) for hidden in hidden_folders(folder)]
+        if has_ledger(folder):
+            warning = manifest_warning(folder)
+            links += [(hidden, False) for hidden in hidden_folders(folder)]
         stored, taken = stored_inputs(folder, files)
         for item in stored:
             if warning and isinstance(item, StoredInput):
                 item, warning = replace(item, warnings=(warning,)), None
             yield item
-        others = [entry for name, entry in files.items() if name not in taken]
-        if converted:  # neither its contact sheet nor its silhouettes are inputs
-            yield from (Input(one.path, Path(one.path), "gei") for one in others if WALK_IMAGE.search(one.name))
-        else:
-            yield from _plain_inputs(folder, others, kind, alone=not (below or stored))
-        folders += [(one.path, converted) for one in reversed(below) if not one.is_symlink()]
-        links += [(one.path, converted) for one in below if one.is_symlink() and not _leads_up(one.path, folder, root)]
+        others = [entry for name, entry in files.items() if name not in taken and name != CONTACT_SHEET]
+        geis = [Input(one.path, Path(one.path), "gei") for one in others if WALK_IMAGE.search(one.name)]
+        yield from geis
+        if not by_product:
+            plain = [one for one in others if not WALK_IMAGE.search(one.name)]
+            yield from _plain_inputs(folder, plain, kind, alone=not (below or stored or geis))
+        for one in reversed(below):
+            if not one.is_symlink():
+                folders.append((one.path, by_product or is_by_product(one.path)))
+        links += [(one.path, by_product) for one in below if one.is_symlink() and not _leads_up(one.path, folder, root)]
 
 
 def _plain_inputs(

@@ -110,15 +110,15 @@ def read_piece(
                 blank_frames += item.kind == "silhouettes" and not frame.patches and not frame.closing
                 episode.missed += outcomes.see(frame)
                 if episode.ends_with(frame):
-                    yield episode.take()
+                    yield episode.flush()
                 if seams and (seam := seams(frame)):
                     break
         last = outcomes.finish()
         episode.missed += [one for one in last if one.track is not None]
         reason = next((one.reason for one in last if one.track is None), None)
-        yield episode.take(reason=reason, blank_frames=blank_frames)
+        yield episode.flush(reason=reason, blank_frames=blank_frames)
     except InputError as error:
-        yield episode.take(reason=str(error), failed=True)
+        yield episode.flush(reason=str(error), failed=True)
     if seam:
         yield seam
 
@@ -143,7 +143,7 @@ class _Episode:
             self.awaited.update(frame.tracks)
         return bool(self.walks or self.missed) and self.awaited.isdisjoint(frame.tracks)
 
-    def take(self, **ending: Any) -> Reading:
+    def flush(self, **ending: Any) -> Reading:
         found = tuple(self.walks), tuple(self.missed)
         part = Reading(self.source, *found, warnings=tuple(self.warnings), needs_network=self.needs_network, **ending)
         self.walks, self.missed, self.warnings, self.awaited = [], [], {}, set()

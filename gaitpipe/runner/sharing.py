@@ -32,7 +32,7 @@ def run_shared_out(
         for task, value in pool.run(tasks.items(), settings.batch.stall_seconds, progress):
             if task in pieces:
                 number, recording, piece = pieces[task]
-                for found in recording.take(piece, value):
+                for found in recording.add(piece, value):
                     if isinstance(found, Piece):
                         submit(number, recording, found, 0)
                     else:
@@ -57,7 +57,7 @@ class _Recording:
         self._current: Piece | None = first
         self._early: defaultdict[Piece, list[Any]] = defaultdict(list)
 
-    def take(self, piece: Piece, value: Any) -> Iterator[Reading | Piece | None]:
+    def add(self, piece: Piece, value: Any) -> Iterator[Reading | Piece | None]:
         """Yield the parts that are due, None after the last, or a piece that gave up and is needed after all."""
         self._early[piece].append(value)
         while (current := self._current) and (values := self._early[current]):

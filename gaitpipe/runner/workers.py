@@ -146,7 +146,7 @@ class Worker:
 _spares: deque[Worker] = deque()  # idle workers that were slow to start, kept for this process's next call
 
 
-def _take_spare() -> Worker | None:
+def _pop_spare() -> Worker | None:
     with suppress(IndexError):
         while True:
             spare = _spares.pop()
@@ -159,7 +159,7 @@ def _take_spare() -> Worker | None:
 
 @atexit.register
 def stop_spares() -> None:
-    while spare := _take_spare():
+    while spare := _pop_spare():
         spare.stop()
 
 
@@ -218,7 +218,7 @@ class Pool:
         known = len(self.workers)
         try:
             while len(self.workers) < min(self.size, busy + waiting):
-                self.workers.append(_take_spare() or Worker(self.workers))
+                self.workers.append(_pop_spare() or Worker(self.workers))
         except OSError as error:
             if not self.workers:
                 raise GaitpipeError(f"cannot start a worker process: {error.strerror}") from error
