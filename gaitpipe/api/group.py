@@ -6,7 +6,7 @@ from contextlib import closing
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, walks_by_input
+from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, public_call, walks_by_input
 from gaitpipe.config import DEFAULTS
 from gaitpipe.gallery.store import Gallery, Location, as_model
 from gaitpipe.matching.grouping import Grouper, check_groupable
@@ -24,6 +24,7 @@ class Group(Struct, frozen=True, eq=False):
     match: Match | None = None
 
 
+@public_call
 def group(
     inputs: Inputs,
     gallery: Gallery | Location | None = None,

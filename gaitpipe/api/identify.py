@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from gaitpipe.api.reading import Found, Inputs, SettingsLike, as_path, as_settings, episodes, found_in
+from gaitpipe.api.reading import Found, Inputs, SettingsLike, as_path, as_settings, episodes, found_in, public_call
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import GalleryError
 from gaitpipe.gallery.store import Gallery, Location
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gaitpipe.api.annotation import Annotator
 
 
+@public_call
 def identify(
     inputs: Inputs,
     gallery: Gallery | Location,

@@ -5,7 +5,7 @@ from numbers import Integral
 
 from msgspec import Struct
 
-from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, one_persons, walks_by_input
+from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, one_persons, public_call, walks_by_input
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Location, as_model
@@ -31,6 +31,7 @@ class Verdict(Struct, frozen=True, eq=False):
     sources: tuple[str, str]
 
 
+@public_call
 def verify(
     first: Inputs,
     second: Inputs,
