@@ -126,9 +126,10 @@ def test_a_place_that_fits_two_walkers_or_is_damaged_is_nobodys(tmp_path):
 
 def test_a_still_is_cut_where_nobody_else_is_near(tmp_path):
     walk = opened(tmp_path).walks[0].walk
-    assert clearest_box(walk, []) == walk.boxes[2]
+    assert clearest_box(walk, []) == (walk.boxes[2], False)
+    assert clearest_box(walk, [walk]) == (walk.boxes[2], True)
     oncoming = replace(walk, boxes=tuple((n, 0.8 - n / 5, 0.1, 1 - n / 5, 0.5) for n in range(5)))
-    assert clearest_box(walk, [oncoming]) == walk.boxes[3]
+    assert clearest_box(walk, [oncoming]) == (walk.boxes[3], False)
 
 
 def test_a_walk_is_unlike_the_rest_only_with_its_whole_track(tmp_path, monkeypatch):

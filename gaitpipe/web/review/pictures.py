@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image as Pillow
 
 from gaitpipe.config import InputSettings, Settings
@@ -40,15 +41,15 @@ def has_footage(found: FoundWalk) -> bool:
 
 
 def still(found: FoundWalk, everyone: Iterable[FoundWalk]) -> bytes:
-    """The walker as JPEG, clear of the others if may be. Raises InputError if the footage is gone or has changed."""
+    """The walker as JPEG, boxed if never clear of the others. Raises InputError if the footage is gone or changed."""
     footage = _footage(found)
     others = [one.walk for one in everyone if one.origin.identity == found.origin.identity and one is not found]
     with _decoding:
-        return _still(clearest_box(found.walk, others), footage, found.origin.fps)
+        return _still(*clearest_box(found.walk, others), footage, found.origin.fps)
 
 
-def clearest_box(walk: Walk, others: Iterable[Walk]) -> tuple[float, ...]:
-    """Of the boxes in the walk's middle that the fewest of the others come near, the most central."""
+def clearest_box(walk: Walk, others: Iterable[Walk]) -> tuple[tuple[float, ...], bool]:
+    """The most central of the walk's boxes that the fewest of the others come near, and whether any of them does."""
     boxes = np.array(walk.boxes)  # (n, 5): seconds, then xyxy
     reach = (boxes[:, 3:] - boxes[:, 1:3]) * NEAR_SHARE
     crowd = np.zeros(len(boxes))
@@ -57,7 +58,8 @@ def clearest_box(walk: Walk, others: Iterable[Walk]) -> tuple[float, ...]:
             theirs = boxes_at(other, boxes[:, 0])
             crowd += ((theirs[:, :2] < boxes[:, 3:] + reach) & (theirs[:, 2:] > boxes[:, 1:3] - reach)).all(axis=1)
     places = sorted(range(len(boxes)), key=lambda place: abs(2 * place - len(boxes)))
-    return tuple(boxes[min(places[: math.ceil(MIDDLE_SHARE * len(boxes))], key=crowd.__getitem__)].tolist())
+    best = min(places[: math.ceil(MIDDLE_SHARE * len(boxes))], key=crowd.__getitem__)
+    return tuple(boxes[best].tolist()), bool(crowd[best])
 
 
 def replay(found: FoundWalk) -> bytes:
@@ -71,9 +73,8 @@ def replay(found: FoundWalk) -> bytes:
             left, top, right, bottom = np.multiply(shares, image.shape[1::-1] * 2)
             margin = (bottom - top) * (HEADROOM - 1) / 2
             middle, half = (left + right) / 2, (bottom - top) / 3
-            corners = np.rint([(middle - half, top - margin), (middle + half, bottom + margin)]).astype(int)
-            first, last = corners.clip(0, np.subtract(image.shape[1::-1], 1)).tolist()
-            cv2.rectangle(image, first, last, BOX_BGR, 2 if 2 * max(image.shape) > REPLAY_PIXELS else 1)
+            corners = (middle - half, top - margin), (middle + half, bottom + margin)
+            _draw_box(image, corners, 2 if 2 * max(image.shape) > REPLAY_PIXELS else 1)
             times.append(seconds)
             images.append(Pillow.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)))
         milliseconds = np.rint(1000 * np.diff(times, append=times[-1] + 0.4)).astype(int).tolist()
@@ -89,7 +90,7 @@ def _footage(found: FoundWalk) -> Input:
 
 
 @lru_cache(maxsize=1000)
-def _still(box: tuple[float, ...], footage: Input, fps: float) -> bytes:
+def _still(box: tuple[float, ...], crowded: bool, footage: Input, fps: float) -> bytes:
     seconds, *shares = box
     with closing(_images(footage, fps, seconds - 0.001, seconds + 0.5, STILL_SOURCE_PIXELS)) as images:
         _, image = next(images)
@@ -97,8 +98,16 @@ def _still(box: tuple[float, ...], footage: Input, fps: float) -> bytes:
     height = max((bottom - top) * HEADROOM, 8)
     size = round(height * STILL_SIZE[0] / STILL_SIZE[1]), round(height)
     crop = cv2.getRectSubPix(image, size, ((left + right) / 2, (top + bottom) / 2))
-    shrinking = height > STILL_SIZE[1]
-    return jpeg(cv2.resize(crop, STILL_SIZE, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC))
+    crop = cv2.resize(crop, STILL_SIZE, interpolation=cv2.INTER_AREA if height > STILL_SIZE[1] else cv2.INTER_CUBIC)
+    if crowded:
+        half = np.multiply((right - left, bottom - top), STILL_SIZE[1] / height / 2)
+        _draw_box(crop, np.divide(STILL_SIZE, 2) + np.array([-half, half]), 2)
+    return jpeg(crop)
+
+
+def _draw_box(image: Image, corners: ArrayLike, thickness: int) -> None:
+    first, last = np.rint(corners).astype(int).clip(0, np.subtract(image.shape[1::-1], 1)).tolist()
+    cv2.rectangle(image, first, last, BOX_BGR, thickness)
 
 
 def _images(footage: Input, fps: float, start: float, end: float, pixels: int) -> Generator[tuple[float, Image]]:
