@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
 from gaitpipe.datasets.records import Origin
-from gaitpipe.gallery.walks import same_pass
+from gaitpipe.gallery.passes import same_pass
 from gaitpipe.records import Walk
 
 
