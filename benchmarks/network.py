@@ -1,0 +1,88 @@
+"""The person network's path beside its bare model calls, in CPU time of one process."""
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import cv2
+
+from benchmarks.table import Row
+from benchmarks.video import encoded, joined, one_pass
+from gaitpipe.config import DEFAULTS, Settings, changed
+from gaitpipe.pipeline import process, trace
+from gaitpipe.records import Frame
+from gaitpipe.simulation.camera import Camera
+from gaitpipe.simulation.scenes import Scene, following
+from gaitpipe.simulation.walkers import Walker
+from gaitpipe.sources.inputs import Input
+from gaitpipe.stages.segmentation.person.weights import network_problem
+
+SECONDS = 20
+BACKGROUND = changed(DEFAULTS, "segmentation", segmenter="background")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    bare_seconds: float
+    calls: float
+    walkers: int
+
+
+def measure() -> Iterator[Row]:
+    if problem := network_problem(DEFAULTS):
+        raise SystemExit(problem)
+    cv2.setNumThreads(1)
+    wide = Camera((1280, 720))
+    runner = Walker.at(1, (0, 4.5)).mark_time(SECONDS)
+    walker = Walker.at(1, (2.5, 4.5)).walk_to((-2.5, 4.5))
+    scenes = {
+        "A treadmill": Scene((runner,), wide, seconds=SECONDS),
+        "A following camera": Scene((walker,), wide, seconds=walker.end, slide=following(walker, wide)),
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, scene in scenes.items():
+            video = encoded(scene, Path(scratch, "clip.mp4"))
+            ours = cheapest(video, DEFAULTS, walkers=1)
+            yield Row(
+                f"{name}, 720p: CPU time over the bare model calls", ours.seconds / ours.bare_seconds, "×", "<=", 1.3
+            )
+            yield Row(f"{name}: model calls for each second", ours.calls / scene.duration, "calls", "<=", 16)
+
+        video = joined([encoded(one_pass(wide.size), Path(scratch, "clip.mp4"))] * 5, Path(scratch, "long.mp4"))
+        ours, plain = cheapest(video, DEFAULTS, walkers=5), cheapest(video, BACKGROUND, walkers=5)
+        yield Row("Clean 720p: CPU time of auto over background", ours.seconds / plain.seconds, "×", "<=", 1.05)
+        yield Row("Clean 720p: model calls", ours.calls, "calls", "<=", 0)
+
+    pair = tuple(Walker.at(who, (x, 5)).mark_time(SECONDS) for who, x in ((1, -1.2), (2, 1.2)))
+    live = cost(process(list(Scene(pair, Camera((640, 480)), fps=30, seconds=SECONDS).frames()), live=True), 2)
+    yield Row(
+        "Live, two on treadmills, 480p at 30 frames a second: one core's load", live.seconds / SECONDS, "", "<=", 1
+    )
+
+
+def cheapest(video: Path, settings: Settings, walkers: int) -> Cost:
+    return min(cost(trace(Input(video.name, video, "footage"), settings), walkers) for _ in range(3))
+
+
+def cost(frames: Iterable[Frame], walkers: int) -> Cost:
+    """Speed that loses a walker is no result."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    invoke, bare = Interpreter.invoke, Counter[str]()
+
+    def timed(model: Any) -> None:
+        began = time.thread_time()
+        invoke(model)
+        bare.update(calls=1, nanoseconds=round(1e9 * (time.thread_time() - began)))
+
+    with patch.object(Interpreter, "invoke", timed):
+        began = time.process_time()
+        tracks = {walk.track for frame in frames for walk in frame.walks}
+        seconds = time.process_time() - began
+    if len(tracks) != walkers:
+        raise RuntimeError(f"{len(tracks)} walkers were found of {walkers}")
+    return Cost(seconds, bare["nanoseconds"] / 1e9, bare["calls"], len(tracks))
