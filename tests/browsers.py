@@ -30,6 +30,7 @@ def visit(browser, url, width, height=800):
     """The page, which must raise no error and ask for nothing but its own files."""
     errors, requests = [], []
     with browser.new_context(viewport={"width": width, "height": height}) as context:
+        context.set_default_timeout(1000 * PATIENCE_SECONDS)
         page = context.new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))

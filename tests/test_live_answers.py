@@ -5,12 +5,12 @@ from live_support import ADA, BO, gallery_of, walk_in
 
 from gaitpipe.config import DEFAULTS
 from gaitpipe.flaws import Flaw
-from gaitpipe.records import Ending, Frame, Picture, Silhouette
+from gaitpipe.records import Ending, Frame, Match, Picture, Silhouette
 from gaitpipe.sources.video import read_video
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.hints import Hints
 from gaitpipe.web.live.messages import moment_message
-from gaitpipe.web.live.moments import Recorder
+from gaitpipe.web.live.moments import Moment, Recorder, TrackState
 
 BLANK = np.zeros((16, 16), np.uint8)
 PICTURE = Picture(BLANK, None, (16, 16), (0, 0, 16, 16))
@@ -73,3 +73,10 @@ def test_scenery_that_gave_no_walk_is_not_mentioned_beside_a_walker(monkeypatch)
 def test_the_mask_stays_between_the_networks_looks():
     held = Frame(0, 0, PICTURE, segmenter="person", silhouettes=(Silhouette((0, 0, 16, 16), BLANK + 1, track=1),))
     assert moment_message(Recorder(DEFAULTS.matching).see(held, None), DEFAULTS)[0]["mask"]
+
+
+def test_a_walker_with_an_answer_comes_before_any_number_of_scenery_tracks():
+    answer, signal = Match(walk_in(ADA), None, None, 1.0, ()), ((0.0, 0.0),) * 50
+    tracks = {track: TrackState(BLANK, signal[: 1 if track == 1 else 50], (), None) for track in range(1, 9)}
+    moment = Moment(Frame(0, 0, PICTURE), None, tracks | {9: TrackState(BLANK, (), (), answer)}, None, None, 0)
+    assert [walker["track"] for walker in moment_message(moment, DEFAULTS)[0]["walkers"]] == [9, 2, 3, 4]

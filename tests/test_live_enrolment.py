@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+import numpy as np
 import pytest
 from live_support import ADA, BO, gallery_of, walk_in
 from msgspec.structs import replace
@@ -84,6 +85,16 @@ def test_a_walker_who_shrinks_is_seen_from_the_back():
     walk = walk_in(ADA_SLANT)
     assert view_of(replace(walk, boxes=walk.boxes[::-1])) == "back slant"
     assert view_of(replace(walk_in(ADA_FRONT), direction="away")) == "back"
+
+
+@pytest.mark.parametrize(
+    ("facing", "view"), [(1 + 1j, "front slant"), (-1 - 1j, "back slant"), (-1, "side"), (-1j, "back")]
+)
+def test_before_a_following_camera_the_way_that_the_walker_faces_tells_the_view(monkeypatch, facing, view):
+    walk = walk_in(ADA_SLANT)
+    monkeypatch.setattr("gaitpipe.web.live.views.facings", lambda landmarks: np.array([facing]))
+    keyframes = replace(walk.keyframes, landmarks=np.zeros((len(walk.keyframes.phases), 33, 3), np.float32))
+    assert view_of(replace(walk, direction="right", keyframes=keyframes)) == view
 
 
 def test_a_walk_that_began_before_start_is_not_taken(open_page):

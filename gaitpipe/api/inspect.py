@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from gaitpipe.api.reading import Inputs, SettingsLike, as_path, as_settings, found_in, readings
+from gaitpipe.api.reading import Inputs, SettingsLike, as_path, as_settings, found_in, public_call, readings
 from gaitpipe.config import DEFAULTS, Settings, changed
 from gaitpipe.datasets.converted import StoredInput
 from gaitpipe.datasets.inputs import identity
@@ -39,6 +39,7 @@ class Inspection(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
 
 
+@public_call
 def inspect(
     source: Inputs,
     output: Location,

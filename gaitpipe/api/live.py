@@ -4,17 +4,18 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 
-from gaitpipe.api.reading import SettingsLike, as_settings
+from gaitpipe.api.reading import SettingsLike, as_settings, public_call
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Gallery
-from gaitpipe.progress import Notify
+from gaitpipe.progress import Notify, noticed
 from gaitpipe.records import Frame, Match
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.feed import Feed, Status
 from gaitpipe.web.live.sources import BROWSER, find_source
 
 
+@public_call
 def watch(
     source: int | str | Path = 0,
     gallery: Gallery | str | Path = "gallery.db",
@@ -53,6 +54,7 @@ def watch_frames(
             yield from named_frames(run, feed.source.name, current, settings)
 
 
+@public_call
 def serve(
     source: int | str | Path = 0,
     gallery: Gallery | str | Path = "gallery.db",
@@ -63,7 +65,7 @@ def serve(
     on_ready: Callable[[str], object] = print,
     on_status: Callable[[Status], object] = lambda status: None,
     on_match: Callable[[Match], object] = lambda match: None,
-    on_notice: Notify = lambda notice: None,
+    on_notice: Notify | None = None,
 ) -> None:
     """Serve the page on loopback until Ctrl-C. `on_ready` is given its URL, with the token. Port 0 is any free one.
 
@@ -71,10 +73,9 @@ def serve(
     """
     from gaitpipe.web.live.routes import live_page
     from gaitpipe.web.live.session import Session
-    from gaitpipe.web.server import PageServer
+    from gaitpipe.web.server import serve_page
 
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    session = Session(source, gallery, as_settings(settings), resolution, on_status, on_match, on_notice)
-    with PageServer(live_page(session), port) as server:
-        on_ready(server.url)
-        server.wait()
+    with noticed(on_notice) as notify:
+        session = Session(source, gallery, as_settings(settings), resolution, on_status, on_match, notify)
+        serve_page(live_page(session), port, on_ready)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, walks_by_input
+from gaitpipe.api.reading import Inputs, SettingsLike, as_settings, found_in, public_call, walks_by_input
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.datasets.inputs import origin_of
 from gaitpipe.errors import InputError
@@ -16,9 +16,10 @@ from gaitpipe.sources.inputs import Input
 from gaitpipe.web.review.places import FoundWalk
 from gaitpipe.web.review.routes import review_page
 from gaitpipe.web.review.session import ReviewSession
-from gaitpipe.web.server import PageServer, listen
+from gaitpipe.web.server import listen, serve_page
 
 
+@public_call
 def review(
     inputs: Inputs,
     gallery: Gallery | Location = DEFAULT_PATH,
@@ -40,9 +41,7 @@ def review(
     listen(port).close()
     with noticed(on_notice) as notify:
         session = read_session(inputs, gallery, settings, notify, progress)
-    with PageServer(review_page(session), port) as server:
-        on_ready(server.url)
-        server.wait()
+    serve_page(review_page(session), port, on_ready)
 
 
 def read_session(

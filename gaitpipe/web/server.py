@@ -77,6 +77,13 @@ def listen(port: int) -> socket.socket:
         raise GaitpipeError(f"cannot listen on port {port}: {error}; choose another with --port") from error
 
 
+def serve_page(page: Page, port: int, on_ready: Callable[[str], object]) -> None:
+    """Serve until Ctrl-C. `on_ready` is given the page's URL."""
+    with PageServer(page, port) as server:
+        on_ready(server.url)
+        server.wait()
+
+
 class PageServer:
     """Within its `with` block, the page is served at `url`."""
 

@@ -19,7 +19,8 @@ from gaitpipe.web.live.walks import SeenWalk
 from gaitpipe.web.server import Message
 
 SHOWN_PIXELS = 1280
-DETAILED_WALKERS = 4
+MAX_DETAILED_WALKERS = 4
+MIN_SAMPLES = 6  # of the gait signal; a track with fewer is mostly scenery that moved
 MAX_LISTED_PEOPLE = 300
 THUMBNAILS = 2
 
@@ -73,8 +74,9 @@ def moment_message(moment: Moment, settings: Settings) -> tuple[Message, bytes]:
     """One frame's overlay, in the pixels of the working picture, and the picture as JPEG."""
     frame = moment.frame
     height, width = frame.picture.luma.shape
-    # Those with a GEI come first and then the longest in view, so that the order is steady.
-    detailed = sorted(moment.tracks, key=lambda track: (moment.tracks[track].gei is None, track))[:DETAILED_WALKERS]
+    # Those with an answer come first and then the longest in view, so that the order is steady.
+    walkers = [track for track, state in moment.tracks.items() if state.answer or len(state.signal) >= MIN_SAMPLES]
+    detailed = sorted(walkers, key=lambda track: (moment.tracks[track].answer is None, track))[:MAX_DETAILED_WALKERS]
     message = {
         "type": "moment",
         "seconds": frame.seconds,

@@ -1,10 +1,14 @@
 """The five sides from which a person can be enrolled. Mirror images count as one."""
 
+import math
 from collections.abc import Collection
 from typing import Literal
 
 from gaitpipe.models.model import Model
 from gaitpipe.records import Walk
+from gaitpipe.stages.cycles.pose import facings
+
+HALF_VIEW_DEGREES = 22.5  # the ring has eight equal parts
 
 View = Literal["side", "front slant", "back slant", "front", "back"]
 
@@ -19,18 +23,27 @@ DIRECTIONS: dict[View, str] = {
 
 
 def view_of(walk: Walk) -> View:
-    """The built-in model tells the angle, and whether the walker grew or shrank tells the front from the back."""
+    degrees = _degrees(walk)
+    if abs(degrees - 90) < HALF_VIEW_DEGREES:
+        return "side"
+    if degrees < 90:
+        return "front" if degrees < HALF_VIEW_DEGREES else "front slant"
+    return "back" if degrees > 180 - HALF_VIEW_DEGREES else "back slant"
+
+
+def _degrees(walk: Walk) -> float:
+    """From 0 for someone who faces the camera to 180 for their back, by their landmarks if they have any.
+
+    The built-in model tells the angle too, but not the front from the back. Someone who shrinks is seen from the back.
+    """
+    if walk.keyframes and walk.keyframes.landmarks is not None:
+        facing = facings(walk.keyframes.landmarks).mean()
+        return math.degrees(math.atan2(abs(facing.real), facing.imag))
     model = Model.builtin()
     (degrees,) = model.views(model.embed_walks([walk]))
-    leaving = walk.direction == "away"
-    if walk.boxes and walk.direction != "toward":
-        first, last = (bottom - top for *_, top, _, bottom in (walk.boxes[0], walk.boxes[-1]))
-        leaving = leaving or last < first
-    if degrees > 70:
-        return "side"
-    if degrees > 20:
-        return "back slant" if leaving else "front slant"
-    return "back" if leaving else "front"
+    heights = [bottom - top for *_, top, _, bottom in walk.boxes or ()]
+    shrinks = walk.direction != "toward" and bool(heights) and heights[-1] < heights[0]
+    return float(180 - degrees if shrinks or walk.direction == "away" else degrees)
 
 
 def next_view(covered: Collection[View]) -> View | None:

@@ -11,13 +11,16 @@ const SHIFT_MILLISECONDS = 500; // a click this soon after the recent walks have
 let walkers = [];
 let recent = [];
 let followedTrack = null;
+let pickedTrack = null;
 let pickedId = null;
 let anyoneEnrolled = false;
 let shifted = 0;
 
 export function showWalkers(moment) {
   walkers = moment?.walkers.filter((walker) => walker.gei) ?? [];
-  if (!walkers.some((walker) => walker.track === followedTrack)) followedTrack = walkers[0]?.track ?? null;
+  // Unless the user picked it, a track without an answer gives way to one that has.
+  const followed = walkers.find((walker) => walker.track === followedTrack);
+  if (!followed || !(followed.answer || followedTrack === pickedTrack)) followedTrack = walkers[0]?.track ?? null;
   if (walkers.length) drawSignal(walkers.find((walker) => walker.track === followedTrack), moment.seconds);
   render();
 }
@@ -70,7 +73,7 @@ function candidateRows(answer) {
 function walkerButtons([tracks]) {
   return tracks.map((track, index) => {
     const follow = () => {
-      [followedTrack, pickedId] = [track, null];
+      [followedTrack, pickedTrack, pickedId] = [track, track, null];
       render();
     };
     return button(`${index + 1}`, track, follow, { ariaLabel: `Walker ${index + 1}`, ariaPressed: track === followedTrack });
