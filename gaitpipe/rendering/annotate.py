@@ -1,6 +1,7 @@
 """A copy of a recording with each walker's outline, number, name and growing GEI."""
 
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -24,6 +25,7 @@ MIN_SIDE = 320  # smaller footage is enlarged, so that the lettering is legible
 MARGIN = 4
 PANEL_HEIGHT = GEI_SIZE[1] + 2 * MARGIN
 PANEL_GREY = 28
+CAVEAT_LETTERS = 38  # in a line
 NAME_REACH_SECONDS = 2.0  # before and after a walker was seen walking, in which their track carries the answer
 LEAD_SECONDS = 0.7  # before someone comes, from which every frame is shown
 BUSY_GAP_SECONDS = 0.034  # footage of up to 30 frames a second keeps them all
@@ -76,10 +78,11 @@ def annotate(
     return target
 
 
-def _caveat(settings: Settings) -> str | None:
-    """A number from this video, given to `enroll --track` with other flags, would pick someone else."""
+def _caveat(settings: Settings) -> list[str]:
+    """Lines that name the flags, since with others `enroll --track` would take a number for someone else's."""
     flags, toml = reading_options(settings)
-    return f"#numbers need {' '.join([*flags, '--config'] if toml else flags)}" if flags or toml else None
+    words = " ".join([*flags, "--config"] if toml else flags)
+    return textwrap.wrap(f"Track numbers hold with {words}", CAVEAT_LETTERS, break_on_hyphens=False) if words else []
 
 
 class _Playhead:
@@ -118,15 +121,16 @@ class _Playhead:
 class _Canvas:
     """The footage above, a panel of GEIs below, and under that the caveat if there is one."""
 
-    def __init__(self, first: Picture, caveat: str | None) -> None:
+    def __init__(self, first: Picture, caveat: Sequence[str]) -> None:
         height, width = first.luma.shape
         zoom = max(MIN_SIDE / max(width, height), 1)
         self._size = max(round(width * zoom), 2 * GEI_SIZE[0]) & ~1, max(round(height * zoom) & ~1, 2)
-        footer = tab(caveat, GREY, solid=False)[:, : self._size[0]] if caveat else np.zeros((0, 0, 3), np.uint8)
-        rows = self._size[1] + PANEL_HEIGHT
-        self.image = np.full((rows + len(footer) + len(footer) % 2, self._size[0], 3), PANEL_GREY, np.uint8)
-        self._scene, self._panel, below = np.vsplit(self.image, (self._size[1], rows))
-        below[: len(footer), : footer.shape[1]] = footer
+        lines = [tab(line, GREY, solid=False)[:, : self._size[0]] for line in caveat]
+        tops = np.cumsum([self._size[1], PANEL_HEIGHT, *map(len, lines)])
+        self.image = np.full((tops[-1] + tops[-1] % 2, self._size[0], 3), PANEL_GREY, np.uint8)
+        self._scene, self._panel, *footer = np.vsplit(self.image, tops)
+        for place, line in zip(footer, lines, strict=False):
+            place[:, : line.shape[1]] = line
         self._geis: Mapping[int, Image] | None = None
         self._first_seen: dict[int | None, float] = {}
 
