@@ -72,7 +72,10 @@ def convert(folder: Path, size: int, walk_of: Callable[[int, int], Walk]) -> Non
         (folder / str(person)).mkdir(parents=True)
         for number in range(WALKS_EACH):
             source = f"{person}/{number}.mp4"
-            record, reading = Record(Origin(source, "", "footage", source)), Reading(source, (walk_of(person, number),))
+            record, reading = (
+                Record(Origin(source, "", "footage", source), [[]]),
+                Reading(source, (walk_of(person, number),)),
+            )
             (folder / f"{source}{RECORD_SUFFIX}").write_bytes(pack_record(record, reading))
 
 
