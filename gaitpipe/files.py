@@ -8,6 +8,7 @@ import os
 import reprlib
 import shutil
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -18,6 +19,7 @@ from urllib.parse import quote
 from gaitpipe.errors import OutputError
 
 PARTIAL_PREFIX = ".gaitpipe-partial-"
+ABANDONED_SECONDS = 24 * 3600  # a partial file that has not changed for this long was left by `kill -9` or a crash
 RECEIPTS = ".gaitpipe-outputs"
 """A folder's list of the outputs that were written there: on each line, a digest of one and those of its inputs."""
 
@@ -55,6 +57,7 @@ class OutputFile:
     @contextmanager
     def written(self) -> Iterator[Path]:
         """Yield a path to write to. The file takes its place if the block ends without error."""
+        _clear_abandoned(self._target.parent)
         with written_whole(self._target) as partial:
             yield partial
             self._check()
@@ -203,6 +206,7 @@ def create_folder(folder: Path) -> None:
 @contextmanager
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """Yield a hidden, private folder in `parent`, which is removed with all that is in it."""
+    _clear_abandoned(parent)
     scratch = parent / f"{PARTIAL_PREFIX}{os.urandom(6).hex()}"
     try:
         with _writing(parent):
@@ -228,6 +232,14 @@ def written_whole(target: Path) -> Iterator[Path]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _clear_abandoned(folder: Path) -> None:
+    """Partial outputs show people too, and nobody would think to look for them."""
+    with suppress(OSError):
+        for path in folder.glob(f"{PARTIAL_PREFIX}*"):
+            if max(one.lstat().st_mtime for one in (path, *path.rglob("*"))) < time.time() - ABANDONED_SECONDS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 @contextmanager

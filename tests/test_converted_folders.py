@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from worker_tasks import run_here
 
 import gaitpipe
+from gaitpipe.api.reading import people_in
 from gaitpipe.batch import places
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets import records
@@ -209,6 +210,17 @@ def test_it_can_be_converted_again_without_its_videos(put):
     shutil.rmtree("in")
     assert [gaitpipe.gei("geis", "small", size=(64, 44), prune=True)[0].unchanged for _ in range(2)] == [False, True]
     assert walks("small") == walks("geis") and people("small") == ["ada"] and read("small")[0].source == "in/ada/a.mp4"
+
+
+def test_an_export_keeps_its_names_through_a_conversion_and_case_makes_no_second_person(put):
+    put("in/a.mp4")
+    gallery = gaitpipe.Gallery()
+    gallery.enroll("Sam Jr.", "in/a.mp4")
+    put("export/.DS_Store")
+    gallery.export("export")
+    gaitpipe.gei("export", "geis", size=(64, 44))
+    put("geis/SAM JR./b.mp4", "other")
+    assert people() == ["SAM JR.", "Sam Jr."] and people_in("geis", DEFAULTS)[0] == ["SAM JR."] * 2
 
 
 def test_an_edited_manifest_changes_nothing_is_mentioned_and_is_kept(put):

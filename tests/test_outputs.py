@@ -1,5 +1,6 @@
 """The rules for outputs: what may be replaced, who may read it, and what an interruption leaves."""
 
+import os
 import shutil
 import stat
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 from gaitpipe.errors import OutputError
-from gaitpipe.files import RECEIPTS, OutputFile, OutputFolder, content_identity
+from gaitpipe.files import PARTIAL_PREFIX, RECEIPTS, OutputFile, OutputFolder, content_identity
 from gaitpipe.spreadsheet import csv_output, read_csv
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
@@ -105,3 +106,14 @@ def test_identity_follows_the_content_and_not_the_name(tmp_path, size):
 def test_what_names_no_file_is_refused(path):
     with pytest.raises(OutputError, match="needs the name of a file"):
         OutputFile(path, "table", ())
+
+
+def test_what_a_killed_run_left_is_cleared_once_it_is_old(tmp_path):
+    old_file, old, busy = (tmp_path / f"{PARTIAL_PREFIX}{name}" for name in ("a.csv", "b", "c"))
+    for path in (old_file, old / "mask.png", busy / "mask.png"):
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    for path in (old_file, old / "mask.png", old, busy):
+        os.utime(path, (0, 0))
+    OutputFile(tmp_path / "t.csv", "table", ()).write(b"1")
+    assert list(tmp_path.glob(f"{PARTIAL_PREFIX}*")) == [busy]

@@ -70,7 +70,7 @@ def enroll_from(
 ) -> list[EnrolledWalk]:
     """Enrol everyone in FOLDER/<person>/, as `enroll` does one person, and all in one transaction."""
     settings = as_settings(settings)
-    names, items = people_in(folder, settings)
+    names, items = people_in(folder, settings, as_spelt=True)  # a gallery of format 1 may hold "Ada" and "ada"
     with noticed(on_notice, "error", "no_walk") as notify:
         return _enrol(names, items, gallery, set(), settings, notify, on_walk, progress)
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from pathvalidate import sanitize_filename
 
 from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Record, pack_record
+from gaitpipe.datasets.trees import is_hidden
 from gaitpipe.errors import OutputError
 from gaitpipe.files import create_file, create_folder, scratch_folder
 from gaitpipe.gallery.walks import EnrolledWalk
@@ -38,7 +39,7 @@ def folder_name(name: str, taken: set[str]) -> str:
 def export(walks: Iterable[Exported], folder: Path) -> int:
     """Write walks, which come person by person, into a new or empty folder, and return how many they were."""
     try:
-        if folder.exists() and any(folder.iterdir()):
+        if folder.exists() and not all(is_hidden(path.name) for path in folder.iterdir()):
             raise OutputError(f"{folder} is not empty; export into a new folder")
         with scratch_folder(folder) as scratch:
             count = _fill(scratch, walks)

@@ -14,7 +14,7 @@ from gaitpipe.config import DEFAULTS, Settings, load_settings
 from gaitpipe.datasets.inputs import find_inputs, find_people
 from gaitpipe.datasets.records import Reading
 from gaitpipe.errors import GalleryError, InputError, SettingsError
-from gaitpipe.gallery.names import checked_name
+from gaitpipe.gallery.names import checked_name, name_key
 from gaitpipe.gallery.store import Location
 from gaitpipe.matching.doubts import two_people
 from gaitpipe.models.model import Model
@@ -26,7 +26,8 @@ from gaitpipe.sources.inputs import Input, Unreadable
 Found = Sequence[Input | Unreadable]
 Inputs = Location | Input | Iterable["Inputs"]
 SettingsLike = Settings | Location | None
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def public_call(call: Callable[P, R]) -> Callable[P, R]:
@@ -82,13 +83,14 @@ def found_in(inputs: Inputs, settings: Settings) -> Found:
     return list(find_inputs(as_inputs(inputs), settings))
 
 
-def people_in(folder: Location, settings: Settings) -> tuple[Sequence[str], Found]:
-    """The inputs in FOLDER/<person>/, and whose each one is."""
+def people_in(folder: Location, settings: Settings, as_spelt: bool = False) -> tuple[Sequence[str], Found]:
+    """The inputs in FOLDER/<person>/, and whose each one is. Unless `as_spelt`, one person has one spelling."""
     named = [_named(person, item) for person, item in find_people(as_path(folder, "folder"), settings)]
     if not named:
         raise InputError(f"{folder} holds no person's folder; the layout is FOLDER/<person>/<inputs>")
     names, items = zip(*named, strict=True)
-    return names, items
+    first = {name_key(name): name for name in reversed(names)}
+    return names if as_spelt else [first[name_key(name)] for name in names], items
 
 
 def _named(person: str, item: Input | Unreadable) -> tuple[str, Input | Unreadable]:

@@ -17,7 +17,7 @@ from gaitpipe.batch.sheet import contact_sheet
 from gaitpipe.config import Settings
 from gaitpipe.datasets.converted import CONTACT_SHEET, INDEX, MANIFEST, StoredInput, has_ledger
 from gaitpipe.datasets.layouts import PEOPLE, Layout, layout_named
-from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Recipe, pack_record, unpack_record
+from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Recipe, Record, pack_record, unpack_record
 from gaitpipe.errors import InputError, OutputError, SettingsError
 from gaitpipe.progress import Notice, Progress, no_progress, stand_still
 from gaitpipe.records import NoWalk
@@ -161,13 +161,15 @@ class Run:
             for name in self.gone:
                 self.ledger.forget(name)
 
-    def _origin(self, job: Job) -> Origin:
+    def _heading(self, job: Job) -> Record:
         assert isinstance(job.item, Input) and job.entry.place
         labels = {"sequence": job.entry.place.sequence, "view": job.entry.place.view}
         if isinstance(job.item, StoredInput):
-            return replace(job.item.record.origin, **{key: label for key, label in labels.items() if label})
+            origin = replace(job.item.record.origin, **{key: label for key, label in labels.items() if label})
+            return replace(job.item.record, origin=origin)
         path = job.entry.path if job.entry.root else ""
-        return Origin(job.item.source, path, job.item.kind, job.entry.identity, self.settings.input.fps, **labels)
+        fps = self.settings.input.fps
+        return Record(Origin(job.item.source, path, job.item.kind, job.entry.identity, fps, **labels))
 
     def _save(self, job: Job, reading: Reading) -> LedgerEntry:
         assert isinstance(job.item, Input) and job.entry.place
@@ -177,7 +179,7 @@ class Run:
         if reading.needs_network and len(reading.walks) < len(earlier.walks):
             kept = "the walks of an earlier run are kept, as it found more than this one could"
             return replace(self._follow(job), warnings=(*reading.warnings, kept))
-        walks, files = exported(reading, self._origin(job), job.entry.place, self.options)
+        walks, files = exported(reading, self._heading(job), job.entry.place, self.options)
         outcome = {field: getattr(reading, field) for field in ("missed", "reason", "failed", "warnings")}
         entry = replace(job.entry, recipe=self.recipe.of(job.item.kind, reading), walks=walks, **outcome)
         try:
@@ -195,7 +197,7 @@ class Run:
             if (old.path, old.identity) != (new.path, new.identity):
                 name = old.place.stem + RECORD_SUFFIX
                 record, reading = unpack_record((self.ledger.folder / name).read_bytes())
-                files.append((name, pack_record(replace(record, origin=self._origin(job)), reading)))
+                files.append((name, pack_record(replace(self._heading(job), images=record.images), reading)))
         return self.ledger.install(job.name, entry, files, keep=True)
 
     def _fail(self, job: Job, reason: str) -> LedgerEntry:

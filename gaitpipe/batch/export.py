@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 import cv2
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gaitpipe.batch.places import Place
 from gaitpipe.config import Settings
-from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Record, pack_record
+from gaitpipe.datasets.records import RECORD_SUFFIX, Reading, Record, pack_record
 from gaitpipe.flaws import Flaw
 from gaitpipe.lines import rounded
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Cycle, Direction, Frame, Image, MaskKind, Silhouette, Walk
@@ -117,7 +118,7 @@ class DetailCollector:
 
 
 def exported(
-    reading: Reading, origin: Origin, place: Place, options: Options
+    reading: Reading, heading: Record, place: Place, options: Options
 ) -> tuple[tuple[SavedWalk, ...], list[File]]:
     """What is saved of each walk, and the files, the record first."""
     walks, files = [], list[File]()
@@ -142,7 +143,7 @@ def exported(
         start, end, stride, quality = (rounded(v, 3) for v in (walk.start, walk.end, walk.stride_seconds, walk.quality))
         measures = walk.track, start, end, walk.cycles, stride, walk.direction, quality
         walks.append(SavedWalk(*measures, tuple(images), silhouettes, walk.segmenter))
-    record = Record(origin, [[image.file.rpartition("/")[2] for image in walk.images] for walk in walks])
+    record = replace(heading, images=[[image.file.rpartition("/")[2] for image in walk.images] for walk in walks])
     return tuple(walks), [(place.stem + RECORD_SUFFIX, pack_record(record, reading)), *files]
 
 

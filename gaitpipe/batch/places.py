@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from gaitpipe.datasets.inputs import is_hidden
 from gaitpipe.datasets.layouts import PEOPLE, Layout
+from gaitpipe.datasets.trees import is_hidden
 from gaitpipe.errors import InputError, SettingsError
 
 _NUMBER = re.compile(r"~\d+\Z")
