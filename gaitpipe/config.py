@@ -1,7 +1,6 @@
 """Every setting, with its unit and default. `configs/default.toml` documents them for users."""
 
 import os
-import re
 import reprlib
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_type_hints
@@ -13,6 +12,10 @@ from gaitpipe.errors import SettingsError
 
 Kind = Literal["footage", "silhouettes", "gei"]
 SegmenterName = Literal["auto", "background", "person"]
+SegmenterChoice = Annotated[
+    str,
+    Meta(pattern=r"^(auto|background|person|[\w.]+:[\w.]+)$", examples=[*get_args(SegmenterName), "MODULE:FUNCTION"]),
+]
 Method = Literal["default", "dlda"]
 Protocol = Literal["joint", "disjoint", "side-gallery", "leave-one-out"]
 EvaluationMethod = Literal["raw", "pca-lda", "dlda", "default", "builtin"]
@@ -47,7 +50,7 @@ class InputSettings(Section, frozen=True):
 
 
 class SegmentationSettings(Section, frozen=True):
-    segmenter: Annotated[str, Meta(pattern=r"^(auto|background|person|[\w.]+:[\w.]+)$")] = "auto"  # or module:function
+    segmenter: SegmenterChoice = "auto"
     network_folder: str | None = None  # where the person network's files are; unset, in the user's cache
 
 
@@ -106,36 +109,36 @@ class Settings(Section, frozen=True):
 
 
 DEFAULTS = Settings()
-LONGEST_FILE = 100_000
+MAX_FILE_CHARACTERS = 100_000
 THREAD_COUNTS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 """The environment variables that size the thread pools of the algebra libraries."""
 
 
 def validated(tables: dict[str, Any]) -> Settings:
-    try:
-        return msgspec.convert(tables, Settings)
-    except msgspec.ValidationError as error:
-        raise SettingsError(_explained(str(error), tables)) from None
-
-
-def _explained(message: str, tables: dict[str, Any]) -> str:
-    """Reword msgspec's "Expected `int` >= 1 - at `$.matching.top`" with the value, or with the keys that there are."""
-    problem, found, path = message.rpartition(" - at `$.")
-    names = re.findall(r"[a-z_]+", path) if found else []
-    value: Any = tables
-    kind: Any = Settings
-    for name in names:
-        value, kind = value[name], get_type_hints(kind)[name]
-    if unknown := re.match(r"Object contains unknown field `(.*)`", problem or message, re.DOTALL):
-        where = f"[{names[0]}] has" if names else "the tables are"
-        return f"there is no setting {'.'.join([*names, unknown[1]])}; {where} {', '.join(kind.__struct_fields__)}"
-    if problem.startswith("Invalid enum"):
-        problem = f"expected one of {', '.join(_choices(kind))}"
-    problem = problem.replace("`", "").replace(" | null", "").replace("object", "a table")
-    return f"{'.'.join(names)} = {reprlib.repr(value)}: {problem[:1].lower()}{problem[1:]}"
+    """Check each value by itself, so that an error can name it."""
+    sections = get_type_hints(Settings)
+    for name, table in tables.items():
+        if name not in sections:
+            raise SettingsError(f"there is no setting {name}; the tables are {', '.join(sections)}")
+        if not isinstance(table, dict):
+            raise SettingsError(f"{name} = {reprlib.repr(table)}: expected a table")
+        kinds = get_type_hints(sections[name], include_extras=True)
+        for key, value in table.items():
+            if key not in kinds:
+                raise SettingsError(f"there is no setting {name}.{key}; [{name}] has {', '.join(kinds)}")
+            try:
+                msgspec.convert(value, kinds[key])
+            except msgspec.ValidationError as error:
+                choices = _choices(kinds[key])
+                problem = f"expected one of {', '.join(choices)}" if choices else error
+                raise SettingsError(f"{name}.{key} = {reprlib.repr(value)}: {problem}") from None
+    return msgspec.convert(tables, Settings)
 
 
 def _choices(kind: Any) -> list[str]:
+    """The words that a type names, in its literals or as the examples of a pattern."""
+    if isinstance(kind, Meta):
+        return kind.examples or []
     return [kind] if isinstance(kind, str) else [choice for part in get_args(kind) for choice in _choices(part)]
 
 
@@ -151,9 +154,9 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
 
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
-            text = file.read(LONGEST_FILE + 1)
-        if len(text) > LONGEST_FILE:
-            raise SettingsError(f"a settings file has at most {LONGEST_FILE:,} characters")
+            text = file.read(MAX_FILE_CHARACTERS + 1)
+        if len(text) > MAX_FILE_CHARACTERS:
+            raise SettingsError(f"a settings file has at most {MAX_FILE_CHARACTERS:,} characters")
         return validated(tomllib.loads(text))
     except OSError as error:
         raise SettingsError(f"cannot read the settings file {path}: {error.strerror}") from None

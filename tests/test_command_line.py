@@ -100,7 +100,7 @@ def test_a_closed_pipe_ends_the_command_quietly(enrolled):
     done = subprocess.run([*PROGRAM, "identify", "gei.png", "--csv", "out.csv"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
-    assert sorted(path.name for path in Path().iterdir()) == ["gallery.db", "gei.png"]
+    assert sorted(path.name for path in Path().iterdir()) == [".gaitpipe-outputs", "gallery.db", "gei.png", "out.csv"]
 
 
 def test_ctrl_c_ends_the_command_quietly(enrolled):
@@ -109,7 +109,7 @@ def test_ctrl_c_ends_the_command_quietly(enrolled):
         process.stdout.readline()
         os.killpg(process.pid, signal.SIGINT)
         assert (process.communicate()[1], process.returncode) == (b"", 130)
-    assert sorted(path.name for path in Path().iterdir()) == ["gallery.db", "gei.png"]
+    assert sorted(path.name for path in Path().iterdir()) == [".gaitpipe-outputs", "gallery.db", "gei.png", "out.csv"]
 
 
 def test_a_terminal_gets_a_progress_bar_and_standard_output_only_results(enrolled):

@@ -33,9 +33,9 @@ def test_a_file_from_windows_changes_only_what_it_names(tmp_path):
     [
         ("[matching]\nneighbours = 3", "no setting matching.neighbours; [matching] has neighbors, top"),
         ("top = 3", "no setting top; the tables are input,"),
-        ("input = 3", "input = 3: expected a table, got int"),
-        ("[matching]\ntop = 0", "matching.top = 0: expected int >= 1"),
-        ("[matching]\nfalse_match_rate = '1%'", "false_match_rate = '1%': expected float, got str"),
+        ("input = 3", "input = 3: expected a table"),
+        ("[matching]\ntop = 0", "matching.top = 0: Expected `int` >= 1"),
+        ("[matching]\nfalse_match_rate = '1%'", "false_match_rate = '1%': Expected `float`, got `str`"),
         ("[input]\nfps = nan", "input.fps = nan"),
         ("[input]\nstart_seconds = inf", "input.start_seconds = inf"),
         ("[input]\nkind = 'video'", "expected one of footage, silhouettes, gei"),
@@ -58,8 +58,8 @@ def test_a_bad_file_names_itself_and_the_fault(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--top 0", "--top 0: expected int >= 1"),
-        ("--false-match-rate 5", "--false-match-rate 5.0: expected float < 1"),
+        ("--top 0", "--top 0: Expected `int` >= 1"),
+        ("--false-match-rate 5", "--false-match-rate 5.0: Expected `float` < 1"),
         ("--start 5 --end 3", "--end 3 is not after --start 5"),
         ("--region 1,2,3", "--region 1,2,3: expected X,Y,W,H"),
         ("--config absent.toml", "cannot read the settings file absent.toml"),
