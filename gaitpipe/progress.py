@@ -45,7 +45,7 @@ def progress_bar(total: float | None, unit: str) -> Iterator[Callable[[float], o
     from tqdm import tqdm
 
     with tqdm(total=total, desc=unit, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", leave=False) as bar:
-        yield lambda amount=1: bar.update(min(amount, total - bar.n) if total else amount)
+        yield lambda amount: bar.update(min(amount, total - bar.n) if total else amount)
 
 
 @contextmanager

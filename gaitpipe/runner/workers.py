@@ -30,6 +30,7 @@ Advance = Callable[[float], object]
 Events = SimpleQueue[tuple["Worker", str, Any]]
 
 START_SECONDS = 120.0  # importing from a busy network disk is slow, and is no hang
+COLLECT_EVERY = 2000  # new objects, which is the default from Python 3.13
 ONE_THREAD = dict.fromkeys((*THREAD_COUNTS, "OPENCV_FOR_THREADS_NUM"), "1")
 
 
@@ -89,6 +90,7 @@ class Worker:
             try:
                 os.setpgid(0, 0)
                 gc.freeze()  # a collection would copy every page that is shared with the parent
+                gc.set_threshold(COLLECT_EVERY)  # whatever the parent's is, since garbage here holds frames
                 os.dup2(2, 1)
                 # A child that kept the parent's ends open would hide the parent's death from itself or the others.
                 for end in (task_sink, result_source, *(p.fileno() for w in others for p in (w.tasks, w.results))):
