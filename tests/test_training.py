@@ -10,9 +10,15 @@ from galleries import run, walk_of
 
 import gaitpipe
 from gaitpipe import DirectLDA, Model, ModelError
+from gaitpipe.config import DEFAULTS
+from gaitpipe.matching.matcher import Matcher
+from gaitpipe.matching.templates import Templates
+from gaitpipe.models.calibration import min_log_odds
 from gaitpipe.models.features import pixels
 from gaitpipe.models.metric import euclidean
+from gaitpipe.models.model import walk_digest
 from gaitpipe.models.training import fit_model
+from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
 
@@ -46,13 +52,49 @@ def test_five_people_teach_the_default_method_about_a_camera():
     assert errors(fit_model(*filmed(range(5)))) < errors(Model.builtin()) / 2
 
 
+@pytest.mark.parametrize("count", [2, 5])
+def test_people_who_teach_nothing_leave_the_built_in_answers(count):
+    geis, names = filmed(range(count))
+    model, builtin = fit_model(geis[::2], names[::2]), Model.builtin()
+    assert np.allclose(model.embed(geis), builtin.embed(geis), atol=1e-4) and model.calibration == builtin.calibration
+
+
+@pytest.mark.parametrize("count", [4, 5, 12])
+def test_a_trained_model_names_no_fewer_than_the_built_in_one(count):
+    def named(model, probes):
+        enrolled = model.embed(filmed(range(100, 140), 2)[0][::2])
+        matcher = Matcher(model, [*map(str, range(40))], range(40), enrolled)
+        matches = matcher.match_each([*map(Walk, probes)], DEFAULTS.matching)
+        return sum(match.person == str(person) for person, match in enumerate(matches))
+
+    model = fit_model(*filmed(range(count)))
+    stretched = filmed(range(100, 140), 2)[0][1::2]
+    in_coats = [simulate_gei(Person.seeded(seed), condition="coat", walk=5) for seed in range(100, 140)]
+    diagonal = [simulate_gei(Person.seeded(seed), 55, walk=5) for seed in range(100, 140)]
+    trained, builtin = (
+        [named(m, probes) for probes in (stretched, in_coats, diagonal)] for m in (model, Model.builtin())
+    )
+    assert trained[0] > builtin[0] and sum(trained) > sum(builtin)
+
+
+@pytest.mark.parametrize("method", ["default", "dlda"])
+def test_a_model_knows_whom_it_was_trained_on(method):
+    geis, names = filmed(range(3))
+    model = Model.from_bytes(fit_model(geis, names, method).to_bytes(), "ours.npz")
+    assert model.people == ("0", "1", "2") and Model.builtin().people == ()
+    assert model.walk_digests == {walk_digest(Walk(gei)) for gei in geis}
+    renamed = model.with_people(["0", "Zoë", "2"])
+    assert (renamed.people, renamed.walk_digests) == (("0", "2", "Zoë"), model.walk_digests)
+    assert np.allclose(renamed.embed(geis), model.embed(geis), atol=1e-4)
+
+
 @pytest.mark.parametrize("method", ["default", "dlda"])
 @pytest.mark.parametrize("count", [2, 3, 5, 20])
 def test_a_trained_threshold_keeps_strangers_out(method, count):
     model = fit_model(*filmed(range(count)), method)
-    embeddings = model.embed(filmed(range(100, 140), 2)[0][::2])
-    strangers = model.distances(embeddings, embeddings)[np.triu_indices(40, 1)]
-    assert np.mean(strangers <= model.calibration.threshold(0.01)) <= 0.03
+    walks = Templates.of(model, [*map(Walk, filmed(range(100, 140), 2)[0][::2])])
+    strangers = walks.log_ratios(walks)[np.triu_indices(40, 1)]
+    assert np.mean(strangers >= min_log_odds(0.01)) <= 0.03
 
 
 def test_the_dlda_method_is_the_papers():
@@ -80,7 +122,14 @@ def test_too_little_to_train_on_is_named(rows, names, method, message):
 def test_a_gallery_moves_to_a_trained_model_with_no_new_enrolment(people):
     run("enroll", "--from", "people")
     trained = run("train", "people", "--output", "models/ours.npz", "--json")
-    line = {"status": "trained", "model": "models/ours.npz", "method": "default", "people": 5, "walks": 15}
+    line = {
+        "status": "trained",
+        "model": "models/ours.npz",
+        "method": "default",
+        "people": 5,
+        "walks": 15,
+        "learnt": False,
+    }
     assert (trained.status, trained.lines) == (0, [line])
     assert run("gallery", "use-model", "models/ours.npz").status == 0
     assert gaitpipe.Gallery().model.fingerprint == gaitpipe.train("people").fingerprint

@@ -1,14 +1,14 @@
 """Each walk's vector, for use in other programs."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
 
-from gaitpipe.api.reading import found_in, walks_by_input
-from gaitpipe.config import DEFAULTS, Settings
+from gaitpipe.api.reading import Inputs, SettingsLike, as_path, as_settings, found_in, public_call, walks_by_input
+from gaitpipe.config import DEFAULTS
 from gaitpipe.datasets.inputs import identities
 from gaitpipe.files import OutputFile
 from gaitpipe.gallery.store import Location, as_model
@@ -33,19 +33,21 @@ class Embedding(Struct, frozen=True, eq=False):
     view: float | None
 
 
+@public_call
 def embed(
-    inputs: Location | Iterable[Location],
+    inputs: Inputs,
     output: Location | None = None,
     *,
     model: Model | Location | None = None,
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     progress: Progress = no_progress,
 ) -> list[Embedding]:
     """Every walk in the inputs with its vector. `output` is a .npz file to save the vectors and measures in."""
+    settings = as_settings(settings)
     model = as_model(model) or Model.builtin()
     items = found_in(inputs, settings)
-    file = None if output is None else OutputFile(output, "table of embeddings", identities(items))
+    file = None if output is None else OutputFile(as_path(output, "output"), "table of embeddings", identities(items))
     sources, walks = list[str](), list[Walk]()
     with noticed(on_notice) as notify:
         for found, item in zip(walks_by_input(items, settings, notify, progress), items, strict=True):

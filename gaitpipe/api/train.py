@@ -1,24 +1,26 @@
 """Training a model on a folder of one's own people."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import closing
 
-from gaitpipe.api.reading import one_persons, people_in, walks_by_input
-from gaitpipe.config import DEFAULTS, Method, Settings
+from gaitpipe.api.reading import SettingsLike, as_path, as_settings, one_persons, people_in, public_call, walks_by_input
+from gaitpipe.config import DEFAULTS, Method
 from gaitpipe.datasets.inputs import identities
 from gaitpipe.files import OutputFile
 from gaitpipe.gallery.store import Location
 from gaitpipe.models.model import Model
-from gaitpipe.models.training import check_method, fit_model
+from gaitpipe.models.training import check_method, fit_stream
 from gaitpipe.progress import Notify, Progress, no_progress, noticed
 from gaitpipe.records import Walk
 
 
+@public_call
 def train(
     folder: Location,
     output: Location | None = None,
     *,
     method: Method = "default",
-    settings: Settings = DEFAULTS,
+    settings: SettingsLike = DEFAULTS,
     on_notice: Notify | None = None,
     on_read: Callable[[list[str]], object] | None = None,
     progress: Progress = no_progress,
@@ -28,18 +30,22 @@ def train(
     An input that gives no walk, or shows two people, is left out with a warning or a notice. `on_read` is told the
     person in each walk before the fit begins.
     """
+    settings = as_settings(settings)
     check_method(method)
     names, items = people_in(folder, settings)
-    file = None if output is None else OutputFile(output, "model", identities(items))
-    kept, people = list[Walk](), list[str]()
-    with noticed(on_notice) as notify:
+    file = None if output is None else OutputFile(as_path(output, "output"), "model", identities(items))
+
+    def examples(notify: Notify) -> Generator[tuple[Walk, str], None, None]:
+        people = []
         for walks, name, item in zip(walks_by_input(items, settings, notify, progress), names, items, strict=True):
             for walk in one_persons(walks, item.source, set(), Model.builtin(), notify):
-                kept.append(walk)
                 people.append(name)
-    if on_read:
-        on_read(people)
-    model = fit_model(kept, people, method)
+                yield walk, name
+        if on_read:
+            on_read(people)
+
+    with noticed(on_notice) as notify, closing(examples(notify)) as stream:
+        model = fit_stream(stream, method)
     if file:
         file.write(model.to_bytes())
     return model

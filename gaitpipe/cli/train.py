@@ -10,6 +10,10 @@ from gaitpipe.cli.output import Output, counted, progress
 from gaitpipe.config import Method, Settings
 
 METHOD_HELP = "default adapts the built-in model to your people; dlda is the paper's method."
+NOTHING_LEARNT = (
+    "It recognised no more than the built-in model, so it keeps that model's weights. "
+    "Training helps with four or more people, each filmed from several views or on several days."
+)
 
 
 @shared_flags(*READING, JOBS)
@@ -22,9 +26,10 @@ def command(
 ) -> None:
     """Fit a model to people filmed by your own cameras. It needs no view labels."""
     from gaitpipe.api.train import train
+    from gaitpipe.models.training import differs_from_builtin
 
     people: list[str] = []
-    train(
+    model = train(
         folder,
         target,
         method=method,
@@ -33,9 +38,16 @@ def command(
         on_read=people.extend,
         progress=progress,
     )
-    count = len(set(people))
+    count, learnt = len(set(people)), differs_from_builtin(model)
     output.line(
-        {"status": "trained", "model": str(target), "method": method, "people": count, "walks": len(people)},
+        {
+            "status": "trained",
+            "model": str(target),
+            "method": method,
+            "people": count,
+            "walks": len(people),
+            "learnt": learnt,
+        },
         f"Trained {target} on {counted(len(people), 'walk')} of {count:,} people.",
-        f"Move a gallery to it with `gaitpipe gallery use-model {target}`.",
+        f"Move a gallery to it with `gaitpipe gallery use-model {target}`." if learnt else NOTHING_LEARNT,
     )

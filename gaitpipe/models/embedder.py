@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gaitpipe.models.features import Vectors, pixels
+from gaitpipe.models.features import COLUMNS, ROWS, Vectors, pixels
 from gaitpipe.models.metric import euclidean
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image, Walk
 
@@ -27,6 +27,9 @@ class Embedder(Protocol):
     def views(self, embeddings: Vectors) -> Vectors:
         """(n,) degrees, from 0 for someone who walks toward the camera or away, to 90 for a side view."""
 
+    def circumstances(self, embeddings: Vectors) -> Vectors:
+        """(n, 3): a bag and a coat, each from 0 to 1, and the slant, cos(view) × |sin(view)|. Zeros if not known."""
+
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         """The (p, n) distances between embeddings of (p, size) and of (n, size)."""
 
@@ -45,12 +48,8 @@ class PixelEmbedder(NamedTuple):
     discriminability: Vectors
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, features: int) -> Self:
-        projection = checked(arrays, "projection", features, None)
-        spreads = checked(arrays, "discriminability", projection.shape[1])
-        if spreads.min() <= 0:
-            raise ValueError("a spread is not positive")
-        return cls(checked(arrays, "mean", features), projection, spreads)
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(*checked_projection(arrays, ROWS * COLUMNS))
 
     def to_arrays(self) -> Arrays:
         return {name: array.astype(np.float32) for name, array in self._asdict().items()}
@@ -73,6 +72,9 @@ class PixelEmbedder(NamedTuple):
     def views(self, embeddings: Vectors) -> Vectors:
         return np.zeros(embeddings.shape[:-1], np.float32)
 
+    def circumstances(self, embeddings: Vectors) -> Vectors:
+        return np.zeros((*embeddings.shape[:-1], 3), np.float32)
+
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         return euclidean(probes, enrolled)
 
@@ -81,9 +83,21 @@ def batches(count: int) -> Iterator[slice]:
     return (slice(start, start + BATCH_WALKS) for start in range(0, count, BATCH_WALKS))
 
 
+def checked_projection(arrays: Arrays, features: int) -> tuple[Vectors, Vectors, Vectors]:
+    """A stored DLDA's mean, projection and discriminability."""
+    projection = checked(arrays, "projection", features, None)
+    spreads = checked(arrays, "discriminability", projection.shape[1])
+    if spreads.min() <= 0:
+        raise ValueError("a spread is not positive")
+    return checked(arrays, "mean", features), projection, spreads
+
+
 def checked(arrays: Arrays, name: str, *shape: int | None) -> Vectors:
-    """A stored array as float32. It must be finite and of this shape, in which None stands for any length."""
+    """A stored array as float32, times its scale if it has one. It must be finite, and None is any length."""
     array = arrays[name].astype(np.float32, casting="same_kind")
+    with np.errstate(all="ignore"):
+        if f"{name}_scale" in arrays:
+            array *= arrays[f"{name}_scale"]
     fits = all(wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True))
     if not fits or not array.size or not -1e9 < array.min() <= array.max() < 1e9:
         raise ValueError(f"{name} is not a finite array of {shape}")

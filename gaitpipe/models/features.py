@@ -1,7 +1,13 @@
-"""What a model sees of a GEI: its pixels, or a description of its edges and of how far each row reaches."""
+"""What a model sees of a walk: a GEI's pixels, or descriptions of its GEI and of its keyframes.
+
+A description has an even and an odd part. Mirroring a walk keeps the first and negates the second.
+"""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH, Image
@@ -12,8 +18,10 @@ ROWS, COLUMNS = GEI_HEIGHT // 2, GEI_WIDTH // 2
 DIRECTIONS = 8
 CELLS_ACROSS = (10, 2)  # narrow cells say where an edge is; halves of a row say how it slopes, wherever it is
 LEVELS = np.linspace(0.1, 0.9, 5, dtype=np.float32)  # shares of the time for which the body covers a place
-REACH_WEIGHT = 0.55  # gives the reaches half as much variance as the edges have
-DESCRIPTION_SIZE = DIRECTIONS * ROWS // 2 * sum(CELLS_ACROSS) // 2 + (len(LEVELS) + 2) * ROWS
+REACH_WEIGHT = 0.55  # gives the reaches half as much variance as the HOG has
+HOG_SIZE = DIRECTIONS * ROWS // 2 * sum(CELLS_ACROSS) // 2
+GEI_FEATURES = HOG_SIZE + (len(LEVELS) + 2) * ROWS
+CHUNK_IMAGES = 16  # which stay in the processor's cache
 
 _OFFSETS = np.arange(COLUMNS, dtype=np.float32) - (COLUMNS - 1) / 2
 
@@ -46,47 +54,73 @@ def pixels(geis: Image) -> Vectors:
 
 
 def describe(geis: Image) -> tuple[Vectors, Vectors]:
-    """The even and odd parts, each (n, DESCRIPTION_SIZE). Mirroring a GEI keeps the first and negates the second."""
-    sides = np.empty((2, len(geis), DESCRIPTION_SIZE), np.float32)
-    for index, image in enumerate(map(_upright, pixels(geis))):
-        np.concatenate([_hog(image), REACH_WEIGHT * _reaches(image)], axis=1, out=sides[:, index])
-    left, right = sides
-    return left + right, left - right
+    """The even and odd parts, each (n, GEI_FEATURES), of each GEI's HOG and of how far its rows reach."""
+    sides = np.empty((2, len(geis), GEI_FEATURES), np.float32)
+    for start in range(0, len(geis), CHUNK_IMAGES):
+        images = pixels(geis[start : start + CHUNK_IMAGES])
+        images = _shifted(images, _uprighting_shifts(images))
+        parts = np.sqrt(_hog(images)), REACH_WEIGHT * _reaches(images)
+        np.concatenate(parts, axis=2, out=sides[:, start : start + CHUNK_IMAGES])
+    return sides[0] + sides[1], sides[0] - sides[1]
 
 
-def _upright(image: Vectors) -> Vectors:
-    """Shear the lower half's centroid under the upper half's, which undoes most of a camera's roll."""
-    halves = image.reshape(2, ROWS // 2, COLUMNS).sum(axis=1)
-    upper, lower = halves @ _OFFSETS / np.maximum(halves.sum(axis=1), 1e-6)
-    shifts = upper + (lower - upper) * (np.arange(ROWS, dtype=np.float32) / ROWS - 0.28) / 0.45
-    # Between whole pixels by hand: OpenCV rounds the fraction, and not in the same way for a mirror image.
-    whole = np.floor(shifts)
-    columns = (np.arange(COLUMNS + 1) + whole.astype(np.intp)[:, None]).clip(-1, COLUMNS)
-    padded = np.zeros((ROWS, COLUMNS + 1), np.float32)
-    padded[:, :-1] = image
-    moved = np.take_along_axis(padded, columns, axis=1)
-    return moved[:, :-1] + (shifts - whole)[:, None] * np.diff(moved, axis=1)
+def describe_keyframes(sequences: Sequence[Image]) -> tuple[Vectors, Vectors]:
+    """The even and odd parts, each (n, HOG_SIZE), of the HOG of single silhouettes, pooled over each sequence.
+
+    They keep the outlines of swinging limbs, which a GEI blurs.
+    """
+    sides = np.empty((2, len(sequences), HOG_SIZE), np.float32)
+    for index, silhouettes in enumerate(sequences):
+        images = pixels(silhouettes)
+        images = _shifted(images, _uprighting_shifts(images.mean(axis=0, keepdims=True)))
+        sides[:, index] = np.sqrt(_hog(images, pooled=True))[:, 0]
+    return sides[0] + sides[1], sides[0] - sides[1]
 
 
-def _hog(image: Vectors) -> Vectors:
-    """Histograms of oriented gradients: a row for the left side, and one for the right as seen in a mirror."""
-    down, across = np.gradient(image)
-    strength = np.sqrt(down * down + across * across).ravel()
-    turn = np.arctan2(down, across).ravel() * np.float32(DIRECTIONS / 2 / np.pi) + DIRECTIONS
-    first, places = turn.astype(np.intp), np.arange(ROWS * COLUMNS)
-    second_share = strength * (turn - np.floor(turn))
-    planes = np.zeros((DIRECTIONS, ROWS * COLUMNS), np.float32)
-    planes[first % DIRECTIONS, places] = strength - second_share
-    planes[(first + 1) % DIRECTIONS, places] = second_share
-    cells = (planes.reshape(-1, COLUMNS) @ _CELLS).reshape(DIRECTIONS, ROWS, 2, -1)
-    histograms = np.sqrt(cells[:, ::2] + cells[:, 1::2])
-    return np.array([histograms[:, :, 0], histograms[_MIRRORED_DIRECTIONS, :, 1]]).reshape(2, -1)
+def _uprighting_shifts(images: Vectors) -> Vectors:
+    """(n, rows): a shear that puts the lower half's centroid under the upper's, to undo most of a camera's roll."""
+    halves = images.reshape(-1, 2, ROWS // 2, COLUMNS).sum(axis=2)
+    upper, lower = np.hsplit(halves @ _OFFSETS / np.maximum(halves.sum(axis=2), 1e-6), 2)
+    return upper + (lower - upper) * (np.arange(ROWS, dtype=np.float32) / ROWS - 0.28) / 0.45
 
 
-def _reaches(image: Vectors) -> Vectors:
+def _shifted(images: Vectors, shifts: Vectors) -> Vectors:
+    """Each row moved left, by hand: OpenCV rounds the fraction, and not in the same way for a mirror image."""
+    whole, margin = np.floor(shifts), COLUMNS + 1
+    padded = np.zeros((len(images), ROWS, COLUMNS + 2 * margin), np.float32)
+    padded[..., margin:-margin] = images
+    starts = margin + whole.astype(np.intp).clip(-margin, COLUMNS)
+    moved = sliding_window_view(padded, COLUMNS + 1, axis=2)[np.arange(len(images))[:, None], np.arange(ROWS), starts]
+    return moved[..., :-1] + (shifts - whole)[..., None] * np.diff(moved)
+
+
+def _hog(images: Vectors, pooled: bool = False) -> Vectors:
+    """(2, n, HOG_SIZE) histograms of oriented gradients: of the left side, and of the right as seen in a mirror.
+
+    `pooled` gives their mean instead, with n = 1.
+    """
+    down, across = (gradient.ravel() for gradient in np.gradient(images, axis=(1, 2)))
+    edges = np.flatnonzero((down != 0) | (across != 0))
+    down, across = down[edges], across[edges]
+    strength = np.sqrt(down * down + across * across)
+    turn = np.arctan2(down, across) * np.float32(DIRECTIONS / 2 / np.pi) + DIRECTIONS
+    first, second_share = turn.astype(np.intp), strength * (turn - np.floor(turn))
+    count = 1 if pooled else len(images)
+    plane = count * ROWS // 2 * COLUMNS
+    places = (edges // (2 * COLUMNS) * COLUMNS + edges % COLUMNS) % plane
+    bins = np.concatenate([first % DIRECTIONS * plane + places, (first + 1) % DIRECTIONS * plane + places])
+    planes = np.bincount(bins, np.concatenate([strength - second_share, second_share]), DIRECTIONS * plane)
+    cells = planes.astype(np.float32).reshape(-1, COLUMNS) @ (_CELLS * (count / len(images)))
+    cells = cells.reshape(DIRECTIONS, count, ROWS // 2, 2, -1).swapaxes(0, 1)
+    return np.array([cells[..., 0, :], cells[:, _MIRRORED_DIRECTIONS, :, 1].swapaxes(0, 1)]).reshape(2, count, -1)
+
+
+def _reaches(images: Vectors) -> Vectors:
     """For each side of each row: how far out it reaches at each level, its hollow within that, and how much moves."""
-    inward = np.array([image[:, : COLUMNS // 2].T, image[:, ::-1][:, : COLUMNS // 2].T])
-    filled = np.maximum.accumulate(inward, axis=1)
-    reach = (5 * (filled - LEVELS[:, None, None, None]) + 0.5).clip(0, 1).sum(axis=2)
-    hollow, moving = (filled - inward).sum(axis=1), abs(inward * (1 - inward)).sum(axis=1)
-    return np.sqrt(np.stack([*reach, 2 * np.sqrt(hollow), 4 * np.sqrt(moving)], axis=1) + 2).reshape(2, -1)
+    inward = np.moveaxis(np.array([images, images[..., ::-1]])[..., : COLUMNS // 2], -1, 0).copy()
+    filled = inward.copy()
+    for column in range(1, len(filled)):  # many times as fast as np.maximum.accumulate
+        np.maximum(filled[column - 1], filled[column], out=filled[column])
+    reach = [(5 * (filled - level) + 0.5).clip(0, 1).sum(axis=0) for level in LEVELS]
+    hollow, moving = (filled - inward).sum(axis=0), abs(inward * (1 - inward)).sum(axis=0)
+    return np.sqrt(np.stack([*reach, 2 * np.sqrt(hollow), 4 * np.sqrt(moving)], axis=2) + 2).reshape(2, len(images), -1)

@@ -17,7 +17,7 @@ from gaitpipe.errors import ModelError
 from gaitpipe.files import OutputFile
 from gaitpipe.models.calibration import BUILTIN, Calibration, DistanceCalibration
 from gaitpipe.models.embedder import Arrays, Embedder, PixelEmbedder, checked
-from gaitpipe.models.features import COLUMNS, ROWS, Vectors
+from gaitpipe.models.features import Vectors
 from gaitpipe.models.kernel import KernelEmbedder
 from gaitpipe.records import Walk
 
@@ -31,7 +31,7 @@ class Header(msgspec.Struct, frozen=True):
 
     method: Method
     people: tuple[str, ...] | None
-    calibration: Calibration
+    calibration: Calibration | None  # None in the built-in model, whose own is `BUILTIN`
     walk_digests: tuple[bytes, ...] = ()
 
 
@@ -45,14 +45,14 @@ class Model:
 
     def __init__(self, data: bytes, header: Header, embedder: Embedder) -> None:
         self._data, self._header, self.embedder = data, header, embedder
-        self.method, self.people, self.calibration = header.method, header.people, header.calibration
+        self.method, self.people, self.calibration = header.method, header.people, header.calibration or BUILTIN
         self.walk_digests = frozenset(header.walk_digests)
 
     @classmethod
     def assemble(
         cls,
         embedder: Embedder,
-        calibration: Calibration,
+        calibration: Calibration | None,
         people: Iterable[str] = (),
         walk_digests: Iterable[bytes] = (),
     ) -> Self:
@@ -72,12 +72,12 @@ class Model:
     @cache
     def builtin(cls) -> Self:
         """The model that ships with gaitpipe, trained on simulated people alone."""
-        model = cls.load(BUILTIN_PATH)
-        model.people, model.calibration = (), BUILTIN
-        return model
+        return cls.load(BUILTIN_PATH)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        if not isinstance(path, str | os.PathLike):
+            raise ModelError(f"a model is loaded from a path, not from {type(path).__name__}")
         try:
             with Path(path).open("rb") as file:
                 data = file.read(MAX_BYTES + 1)
@@ -96,7 +96,7 @@ class Model:
                     raise ModelError(f"{name} is a model of format {version}, not {FORMAT}: use a newer gaitpipe")
                 header, arrays = {1: _read_format1, 2: _read_format2}[version](dict(stored))
             if header.method == "dlda":
-                return cls(data, header, PixelEmbedder.from_arrays(arrays, ROWS * COLUMNS))
+                return cls(data, header, PixelEmbedder.from_arrays(arrays))
             return cls(data, header, KernelEmbedder.from_arrays(arrays))
         except ModelError:
             raise
@@ -145,7 +145,7 @@ class Model:
 
         A model that makes no such estimates gives zeros.
         """
-        return np.zeros((*embeddings.shape[:-1], 3), np.float32)
+        return self.embedder.circumstances(embeddings)
 
     def distances(self, probes: Vectors, enrolled: Vectors) -> Vectors:
         """The (p, n) distances between embeddings of (p, size) and of (n, size)."""
@@ -165,4 +165,4 @@ def _read_format1(arrays: Arrays) -> tuple[Header, Arrays]:
         raise ValueError("the calibration is not positive")
     method: Method = msgspec.convert(str(arrays["method"]), Method)
     calibration = DistanceCalibration(*constants[:3].tolist())
-    return Header(method, None, calibration), {**arrays, "doubling_degrees": constants[3]}
+    return Header(method, None, calibration), {**arrays, "doubling_degrees": constants[3], "vector_size": np.array(160)}

@@ -18,34 +18,27 @@ def simulate_gei(person: Person, view: float = 90, condition: Condition = "norma
     rng = np.random.default_rng([walk, round(person.metres * 1e9)])
     path = np.array([0, 6]) + np.outer(np.linspace(-0.5, 0.5, FRAMES), heading_xy(view))
     solids = cycle(person.another_walk(rng, condition), rng).solids
-    return energy_image(Camera().project(placed(solids, path, view)))
+    return _energy_image(Camera().project(placed(solids, path, view)))
 
 
-def cycle(person: Person, rng: np.random.Generator) -> Body:
+def cycle(person: Person, rng: np.random.Generator, frames: int = FRAMES) -> Body:
     """The body at evenly spaced phases of one cycle."""
-    solids, parts = body(person, (np.arange(FRAMES) + rng.random()) / FRAMES)
+    solids, parts = body(person, (np.arange(frames) + rng.random()) / frames)
     return Body(solids.astype(np.float32), parts)
 
 
-def energy_image(outlines: Floats, smear: int = 3, level: float = 0.5, lost: Floats | None = None) -> Image:
-    """The GEI of projected solids (frames, solids, corners, 2).
-
-    Each silhouette is blurred over `smear` pixels, an odd number, and cut at `level`, as a segmenter of limited
-    resolution does: gaps close and the body grows at a low level, and thin limbs vanish at a high one. `lost`
-    (2, frames) is the share of the height that is missing at the top and at the bottom.
-    """
+def _energy_image(outlines: Floats) -> Image:
+    """The GEI of projected solids (frames, solids, corners, 2), with the rounded corners that a segmenter gives."""
     rows = outlines[..., 1].reshape(len(outlines), -1)
     top, bottom = rows.min(axis=1), rows.max(axis=1)
-    if lost is not None:
-        top, bottom = top + lost[0] * (bottom - top), bottom - lost[1] * (bottom - top)
-    growth = smear * (0.5 - level) - 0.15 * (smear - 1)
+    growth = -0.3  # pixels that the rounding adds at each end
     scale = (GEI_HEIGHT - 1 - 2 * growth) / (bottom - top)
     corner = np.stack([outlines[:, 0, :, 0].mean(axis=1) - _CANVAS_WIDTH / 2 / scale, top - growth / scale], axis=1)
     total = np.zeros((GEI_HEIGHT, GEI_WIDTH), np.float32)
     for outline, origin, factor in zip(outlines, corner, scale.tolist(), strict=True):
         mask: Image = np.zeros((GEI_HEIGHT, _CANVAS_WIDTH), np.uint8)
         fill(mask, (outline - origin) * factor, [255] * len(outline))
-        mask = cv2.threshold(cv2.blur(mask, (smear, smear)), 255 * level, 255, cv2.THRESH_BINARY)[1]
+        mask = cv2.threshold(cv2.blur(mask, (3, 3)), 127.5, 255, cv2.THRESH_BINARY)[1]
         columns = cv2.reduce(mask[: GEI_HEIGHT // 2], 0, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[0]
         centre = float(columns @ np.arange(_CANVAS_WIDTH) / columns.sum())
         total += cv2.getRectSubPix(mask, (GEI_WIDTH, GEI_HEIGHT), (centre, (GEI_HEIGHT - 1) / 2), patchType=cv2.CV_32F)

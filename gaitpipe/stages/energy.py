@@ -93,7 +93,11 @@ def as_keyframes(silhouettes: Sequence[Image]) -> Image:
     """Aligned silhouettes as (n, 64, 44) in six greys."""
     size = KEYFRAME_WIDTH, KEYFRAME_HEIGHT * len(silhouettes)
     small = cv2.resize(np.concatenate(silhouettes), size, interpolation=cv2.INTER_AREA)
-    return cv2.LUT(small, _SIX_GREYS).reshape(-1, KEYFRAME_HEIGHT, KEYFRAME_WIDTH)
+    return quantised(small)
+
+
+def quantised(keyframes: Image) -> Image:
+    return cv2.LUT(keyframes.reshape(-1, KEYFRAME_WIDTH), _SIX_GREYS).reshape(-1, KEYFRAME_HEIGHT, KEYFRAME_WIDTH)
 
 
 class _Pass:
