@@ -141,7 +141,8 @@ def test_uploads_are_named_a_slow_page_skips_pictures_and_a_removed_name_is_forg
         until(lambda: session.recent)
         order(socket, "rename", name="ada", to="Zoë")
         pictures = 0
-        while isinstance(data := socket.recv(PATIENCE_SECONDS), bytes) or "Zoë" not in data or "recent" not in data:
+        renamed = json.dumps("Zoë")
+        while isinstance(data := socket.recv(PATIENCE_SECONDS), bytes) or renamed not in data or "recent" not in data:
             pictures += isinstance(data, bytes)
         assert pictures == PICTURES_IN_FLIGHT
         assert [walk["answer"]["person"] for walk in json.loads(data)["recent"]] == ["Zoë"]
