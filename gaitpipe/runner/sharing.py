@@ -61,7 +61,8 @@ class _Recording:
         """Yield the parts that are due, None after the last, or a piece that gave up and is needed after all."""
         self._early[piece].append(value)
         while (current := self._current) and (values := self._early[current]):
-            if current.tentative and not (values[-1] is None or isinstance(values[-1], Lost)):
+            has_ended = values[-1] is None or isinstance(values[-1], Lost)
+            if not has_ended and (current.tentative or isinstance(values[-1], Seam)):  # its progress is yet to come
                 return
             if any(isinstance(one, Crowded) for one in values):
                 self._current = current._replace(tentative=False)
