@@ -11,12 +11,13 @@ from gaitpipe.stages.alignment import aligned, upper_centroid
 from gaitpipe.stages.cycles.history import MAX_STRIDE_SECONDS, History, Sample
 from gaitpipe.stages.cycles.passes import Pass, Stride, StrideFilter
 from gaitpipe.stages.cycles.period import TYPICAL_STRIDE_SECONDS, Rhythm, leg_spread, thumbnail
-from gaitpipe.stages.cycles.strides import has_turned
+from gaitpipe.stages.cycles.strides import has_turned, travel_of
 
 MIN_SHARE = 0.7  # of a stride: where no whole one is seen, this much still holds every phase of a step
 FIRST_LOOK_SECONDS = 0.5
 FIRST_LOOK_TRAVEL = 0.7  # body heights; no rhythm is looked for before a usual stride's time or way has passed
-MIN_FIRST_TRAVEL, MIN_FIRST_REPEATS = 0.5, 1.5  # body heights a stride across the picture, or else strides seen
+MIN_FIRST_TRAVEL, MIN_FIRST_REPEATS = 0.5, 1.5  # body heights a stride, or else strides seen
+MIN_FIRST_PERIODICITY = 0.6  # for a way in depth to count, since one foot coming forward looks like that too
 RETRY_SECONDS = 0.18
 PAUSE_SECONDS = 3.7  # without a cycle for this long, the pass is over
 MAX_EDGE_GAP = 0.06  # body heights: soles that were never further from the bottom walk along it, and not out of it
@@ -131,7 +132,7 @@ class _Walker:
                 self.due = now + 2 * RETRY_SECONDS
             return
         stride = rhythm.stride_seconds
-        if not (self.current or leaving or _is_proven(history.samples[0], history.samples[-1], stride)):
+        if not (self.current or leaving or self._is_proven(rhythm)):
             return
         self.cursor = max(self.cursor, now - seconds)
         seen_until = now + seconds / max(len(history.between(now - seconds - 1e-6, now)), 1)
@@ -141,6 +142,14 @@ class _Walker:
             self._take(self.cursor, now + 1e-6, rhythm, events)
         if self.current:
             self.due = max(self.due, self.cursor + stride)
+
+    def _is_proven(self, rhythm: Rhythm) -> bool:
+        """Whether a rhythm has repeated, or covers a stride's way. Else it may be a mere part of a slower one."""
+        first, last = self.history.samples[0], self.history.samples[-1]
+        strides = (last.seconds - first.seconds) / rhythm.stride_seconds
+        way = travel_of(last.x - first.x, last.height - first.height, last.height, self.filter.focal_pixels)
+        covered = abs(way if rhythm.periodicity > MIN_FIRST_PERIODICITY else way.real)
+        return strides > MIN_FIRST_REPEATS or covered > MIN_FIRST_TRAVEL * strides
 
     def _take(self, start: float, end: float, rhythm: Rhythm, events: list[Cycle | Ending]) -> bool:
         """Emit the span as a cycle if it is one, ending the pass first if the walker has turned."""
@@ -191,9 +200,3 @@ def _is_under_way(first: Sample, last: Sample) -> bool:
         last.seconds - first.seconds > TYPICAL_STRIDE_SECONDS
         or abs(last.x - first.x) > FIRST_LOOK_TRAVEL * first.height
     )
-
-
-def _is_proven(first: Sample, last: Sample, stride_seconds: float) -> bool:
-    """Whether a rhythm has repeated, or covers a stride's way. Else it may be a mere part of a slower one."""
-    strides = (last.seconds - first.seconds) / stride_seconds
-    return strides > MIN_FIRST_REPEATS or abs(last.x - first.x) > MIN_FIRST_TRAVEL * strides * last.height

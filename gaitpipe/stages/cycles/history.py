@@ -10,7 +10,7 @@ import numpy as np
 from gaitpipe.config import CycleSettings
 from gaitpipe.records import Image, Landmarks
 from gaitpipe.stages.cycles.period import Rhythm, Signals, find_rhythm
-from gaitpipe.stages.cycles.pose import swings
+from gaitpipe.stages.cycles.pose import is_side_on, swings
 
 MAX_STRIDE_SECONDS = 2.4  # at the usual tempo; slower strides are looked for as if played 2, 4 or 8 times as fast
 WINDOW_SECONDS = 1.5 * MAX_STRIDE_SECONDS
@@ -95,7 +95,8 @@ class History:
         times, _, _, crowns, spreads = np.array([sample[:5] for sample in samples]).T
         thumbnails = np.array([sample.thumbnail for sample in samples])
         landmarks = [sample.landmarks for sample in samples if sample.landmarks is not None]
-        feet = swings(np.array(landmarks)) if len(landmarks) == len(samples) else None
+        points = np.array(landmarks)
+        feet = swings(points) if len(landmarks) == len(samples) and not is_side_on(points) else None
         signals = Signals(times / slowness, thumbnails, spreads, crowns, feet)
         found = find_rhythm(signals, shortest, longest, slowness == 1)
         if found is None or found.periodicity < MIN_PERIODICITY:

@@ -45,13 +45,13 @@ class StrideFilter:
         self.observed = Observations()
         self.min_probability = MIN_PROBABILITY_STORED if frame.segmenter == "stored" else MIN_PROBABILITY
         self._track, self._segmenter = track, frame.segmenter
-        self._focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
+        self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
         self._refused: list[tuple[float, Floats]] = []  # the start and the logits of the latest refused spans
 
     def stride(self, samples: list[Sample], start: float, end: float, rhythm: Rhythm) -> Stride | None:
         seconds, samples = rhythm.stride_seconds, of_one_height(samples)
         times = tuple(sample.seconds for sample in samples)
-        if not covers_a_step(times, seconds) or (course := course_of(samples, seconds, self._focal_pixels)) is None:
+        if not covers_a_step(times, seconds) or (course := course_of(samples, seconds, self.focal_pixels)) is None:
             return None
         at_edge = any(sample.at_edge for sample in samples)
         landmarks = tuple(sample.landmarks for sample in samples if sample.landmarks is not None)

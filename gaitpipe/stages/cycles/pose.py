@@ -9,6 +9,7 @@ KNEES, ANKLES, HEELS, TOES = [25, 26], [27, 28], [29, 30], [31, 32]
 
 FACE_DEPTH, FOOT_LENGTH, SHOULDER_WIDTH = 0.06, 0.11, 0.21
 DEPTH_GAIN = 2.5  # a foot that is further off is seen higher up, by about this many times less
+MAX_SIDE_ON_SINE = 0.42  # 25 degrees
 MIN_SWING_RANGE = 0.08  # of feet that take turns
 MAX_SWING = 0.3  # beyond it, an ankle was misplaced
 LEG_ROWS = (0.72, 0.92, 0.98)  # below the crown, of the lower knee, ankle and toe of a whole silhouette
@@ -23,6 +24,11 @@ def facings(landmarks: NDArray[np.floating]) -> NDArray[np.complexfloating]:
     x = landmarks[..., 0].T
     nose, toes = (x[NOSE] - x[EARS].mean(axis=0)) / FACE_DEPTH, (x[TOES] - x[HEELS]).mean(axis=0) / FOOT_LENGTH
     return (nose + 2 * toes) / 3 + 1j * (x[SHOULDERS[0]] - x[SHOULDERS[1]]) / SHOULDER_WIDTH
+
+
+def is_side_on(landmarks: NDArray[np.floating]) -> bool:
+    """Whether nearly all are seen from the side, where the network often takes one leg for the other."""
+    return bool(np.abs(np.sin(np.angle(facings(landmarks)))).mean() < MAX_SIDE_ON_SINE)
 
 
 def swings(landmarks: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -68,7 +68,7 @@ def course_of(samples: Sequence[Sample], stride_seconds: float, focal_pixels: fl
     height, speed, growth = float(heights.mean()), _slope(times, xs), _slope(times, heights)
     if abs(growth) * (times[-1] - times[0]) < 2 * float(np.std(heights - growth * times)) + 1:
         growth = 0  # no more than bobbing and a ragged outline would give
-    travel = complex(speed, growth * min(focal_pixels / height, MAX_DISTANCE)) * stride_seconds / height
+    travel = travel_of(speed, growth, height, focal_pixels) * stride_seconds
 
     if all(sample.landmarks is not None for sample in samples):  # the camera may be following, so travel says little
         facing = facings(np.array([sample.landmarks for sample in samples]))
@@ -78,6 +78,11 @@ def course_of(samples: Sequence[Sample], stride_seconds: float, focal_pixels: fl
     if abs(travel.real) > MIN_TRAVEL and min(_slope(times[half], xs[half]) / speed for half in halves) < MIN_HALF_SPEED:
         return None
     return Course(travel, None)
+
+
+def travel_of(shift: float, growth: float, height: float, focal_pixels: float) -> complex:
+    """The way in body heights of someone who moved `shift` pixels to the right and grew by `growth` pixels."""
+    return complex(shift, growth * min(focal_pixels / height, MAX_DISTANCE)) / height
 
 
 def _slope(times: NDArray[np.floating], values: NDArray[np.floating]) -> float:
