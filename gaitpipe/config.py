@@ -152,6 +152,8 @@ def load_settings(path: str | os.PathLike[str]) -> Settings:
     """Read a TOML file. What it leaves out keeps its default."""
     import tomllib
 
+    if not isinstance(path, str | os.PathLike):
+        raise SettingsError(f"the settings file must be a path, not {reprlib.repr(path)}")
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_CHARACTERS + 1)

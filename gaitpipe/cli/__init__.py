@@ -20,6 +20,7 @@ COMMANDS = (
     *("inspect", "train", "evaluate"),
 )
 ALGEBRA_COMMANDS = ("train", "evaluate")
+LONG_COMMANDS = ("live", "review", *ALGEBRA_COMMANDS)
 
 
 def build_app(words: Sequence[str]) -> typer.Typer:
@@ -67,8 +68,10 @@ def main(words: Sequence[str] | None = None) -> None:
         print(f"gaitpipe {version('gaitpipe')}")
         sys.exit(0)
     keep_threads_from_spinning(name)
-    if words is None:  # a program that calls this keeps its own signals
+    if words is None:  # a program that calls this keeps its own signals and collector
         stop_as_on_ctrl_c()
+        if name not in LONG_COMMANDS:
+            gc.set_threshold(100_000)  # collections during the imports would take 20 ms
     atexit.register(gc.freeze)  # a last collection over all that was imported would take 30 ms
     try:
         build_app(given)(words, prog_name="gaitpipe")
