@@ -7,6 +7,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from numpy.random import Generator
 
 from gaitpipe.records import KEYFRAME_HEIGHT, KEYFRAME_WIDTH, Image, Keyframes, Walk
@@ -39,6 +40,17 @@ def segmented_walk(labels: Image, rng: Generator) -> Walk:
     gei = cv2.GaussianBlur(silhouettes.mean(axis=0, dtype=np.float32) / 255, (5, 5), 0.2 + 0.3 * blur)
     keyframes = Keyframes(quantised(silhouettes), np.arange(len(labels), dtype=np.float32) / len(labels))
     return Walk(cv2.convertScaleAbs(gei ** rng.lognormal(0, 0.07), alpha=255), keyframes=keyframes)
+
+
+def degraded(walk: Walk, rng: Generator) -> Walk:
+    """With a GEI such as other programs make: some frames badly aligned, and then resized and saved."""
+    gei = walk.gei * np.float32(1 / 255)
+    if rng.random() < 0.2:
+        ghost = cv2.blur(gei, (3 + 2 * int(rng.integers(5)), 1 + 2 * int(rng.integers(3))))
+        gei += rng.uniform(0, 0.35) * (ghost - gei)
+    blur = rng.random() ** 1.5
+    gei = cv2.GaussianBlur(gei, (5, 5), 0.2 + 0.5 * blur, sigmaY=0.2 + 0.3 * blur)
+    return replace(walk, gei=cv2.convertScaleAbs(np.maximum(gei, 0) ** rng.lognormal(0, 0.13), alpha=255))
 
 
 def _masks(labels: Image, rng: Generator) -> Image:

@@ -10,7 +10,7 @@ from gaitpipe.records import Image, Walk
 from gaitpipe.simulation.body import Body, Part
 from gaitpipe.simulation.camera import Camera, fill, heading_xy, placed
 from gaitpipe.simulation.geis import cycle
-from gaitpipe.simulation.masks import BODY_PIXELS, COLUMNS, HAND, ROWS, TOP_ROW, segmented_walk
+from gaitpipe.simulation.masks import BODY_PIXELS, COLUMNS, HAND, ROWS, TOP_ROW, degraded, segmented_walk
 from gaitpipe.simulation.motion import Floats
 from gaitpipe.simulation.people import BODY, CLOTHES, Condition, Person
 
@@ -85,7 +85,8 @@ def training_walks(number: int) -> list[Example]:
         for angle in rng.uniform(0, 360, cameras).tolist():
             view = angle - 12 * np.sin(np.radians(4 * angle))  # people mostly walk along a view or across it
             examples.append(Example(segmented_walk(_filmed(walker, view, rng), rng), view, condition))
-    return examples
+    rng = np.random.default_rng([2, number])
+    return [example._replace(walk=degraded(example.walk, rng)) for example in examples]
 
 
 def _on_another_day(person: Person, condition: Condition, rng: Generator) -> Person:
