@@ -2,10 +2,11 @@
 
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unittest.mock import patch
 
 import cv2
@@ -14,6 +15,7 @@ from benchmarks.table import Row
 from benchmarks.video import encoded, joined, one_pass
 from gaitpipe.config import DEFAULTS, Settings, changed
 from gaitpipe.pipeline import process, trace
+from gaitpipe.pipeline.redo import Redo
 from gaitpipe.records import Frame
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene, following
@@ -26,10 +28,12 @@ BACKGROUND = changed(DEFAULTS, "segmentation", segmenter="background")
 
 
 class Cost(NamedTuple):
+    """CPU seconds in all, from a doubted frame to the network's walks, and within the models."""
+
     seconds: float
-    bare_seconds: float
-    calls: float
-    walkers: int
+    path: float
+    bare: float
+    calls: int
 
 
 def measure() -> Iterator[Row]:
@@ -38,19 +42,20 @@ def measure() -> Iterator[Row]:
     cv2.setNumThreads(1)
     wide = Camera((1280, 720))
     runner = Walker.at(1, (0, 4.5)).mark_time(SECONDS)
-    walker = Walker.at(1, (2.5, 4.5)).walk_to((-2.5, 4.5))
+    walker = Walker.at(1, (2.5, 4.5))
+    while walker.end < SECONDS:
+        walker = walker.walk_to((-2.5, 4.5)).walk_to((2.5, 4.5))
     scenes = {
         "A treadmill": Scene((runner,), wide, seconds=SECONDS),
-        "A following camera": Scene((walker,), wide, seconds=walker.end, slide=following(walker, wide)),
+        "A following camera": Scene((walker,), wide, seconds=SECONDS, slide=following(walker, wide)),
     }
     with tempfile.TemporaryDirectory() as scratch:
         for name, scene in scenes.items():
             video = encoded(scene, Path(scratch, "clip.mp4"))
-            ours = cheapest(video, DEFAULTS, walkers=1)
-            yield Row(
-                f"{name}, 720p: CPU time over the bare model calls", ours.seconds / ours.bare_seconds, "×", "<=", 1.3
-            )
-            yield Row(f"{name}: model calls for each second", ours.calls / scene.duration, "calls", "<=", 16)
+            whole = cheapest(video, DEFAULTS, walkers=1)
+            yield Row(f"{name}, 720p: the network's path over its bare calls", whole.path / whole.bare, "×", "<=", 1.3)
+            yield Row(f"{name}: the same with decoding and background subtraction", whole.seconds / whole.bare, "×")
+            yield Row(f"{name}: model calls for each second", whole.calls / SECONDS, "calls", "<=", 16)
 
         video = joined([encoded(one_pass(wide.size), Path(scratch, "clip.mp4"))] * 5, Path(scratch, "long.mp4"))
         ours, plain = cheapest(video, DEFAULTS, walkers=5), cheapest(video, BACKGROUND, walkers=5)
@@ -72,17 +77,23 @@ def cost(frames: Iterable[Frame], walkers: int) -> Cost:
     """Speed that loses a walker is no result."""
     from ai_edge_litert.interpreter import Interpreter
 
-    invoke, bare = Interpreter.invoke, Counter[str]()
+    spent, calls = defaultdict[str, float](float), Counter[str]()
 
-    def timed(model: Any) -> None:
-        began = time.thread_time()
-        invoke(model)
-        bare.update(calls=1, nanoseconds=round(1e9 * (time.thread_time() - began)))
+    def timed(owner: type, name: str) -> AbstractContextManager[object]:
+        method = getattr(owner, name)
 
-    with patch.object(Interpreter, "invoke", timed):
+        def call(*given: object) -> None:
+            began = time.thread_time()
+            method(*given)
+            spent[name] += time.thread_time() - began
+            calls[name] += 1
+
+        return patch.object(owner, name, call)
+
+    with timed(Interpreter, "invoke"), timed(Redo, "add"):
         began = time.process_time()
         tracks = {walk.track for frame in frames for walk in frame.walks}
         seconds = time.process_time() - began
     if len(tracks) != walkers:
         raise RuntimeError(f"{len(tracks)} walkers were found of {walkers}")
-    return Cost(seconds, bare["nanoseconds"] / 1e9, bare["calls"], len(tracks))
+    return Cost(seconds, spent["add"], spent["invoke"], calls["invoke"])

@@ -7,7 +7,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, Settings
-from gaitpipe.pipeline.auto import with_network
+from gaitpipe.pipeline.auto import Auto
 from gaitpipe.pipeline.chain import HeldOutlines, after_segmenter
 from gaitpipe.records import Frame, NoWalk, Walk
 from gaitpipe.sources.images import read_gei
@@ -61,19 +61,21 @@ def _process(
 ) -> Generator[Frame, None, None]:
     """Frames before `start` only teach the segmenter. `pace` is shown each record as soon as it is made."""
     try:
-        stream = (stored_masks if masks else chosen_segmenter(settings))(frames, settings, live=live)
+        name, numbers = None if masks else settings.segmentation.segmenter, count(1)
+        auto = Auto(settings, numbers, live=live, pace=pace) if name == "auto" else None
+        segmenter = stored_masks if masks else chosen_segmenter(settings)
+        stream = auto.segment(frames) if auto else segmenter(frames, settings, live=live)
         if start > 0:
             stream = (
                 f if f.seconds >= start else replace(f, patches=(), background=None, hint=None, cut=False)
                 for f in stream
             )
-        numbers = count(1)
         stream = after_segmenter(stream, settings, numbers)
         if pace:
             stream = _shown_to(pace.see, stream)
-        if not masks and settings.segmentation.segmenter == "auto":
-            stream = with_network(stream, settings, numbers, live=live, pace=pace)
-        elif not masks and settings.segmentation.segmenter == "person":
+        if auto:
+            stream = auto.redo(stream)
+        elif name == "person":
             stream = map(HeldOutlines(), stream)
         yield from stream
     finally:

@@ -30,6 +30,7 @@ MIN_WALKED_SHARE = 0.4  # of that time, which a trusted walk spans
 RESTLESS_SHARE = 0.04  # of the picture outside all silhouettes,
 RESTLESS_LEVELS = 20  # which is so far from the background,
 RESTLESS_SECONDS = 0.2  # and is measured so often
+MOVING_SHARE = 0.08  # with this much restless, it is the camera that moves
 UNSTEADY_SECONDS = 0.5  # the camera must move for this long before it counts,
 CUTS_SECONDS = 2.0  # and so it does when cuts follow each other as closely as this
 
@@ -86,6 +87,11 @@ class Case(NamedTuple):
     @property
     def evidence(self) -> list[Pass]:
         return [*self.passes.values(), *filter(None, [self.spell])]
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether so much of the scene moves that its passes are mostly scenery."""
+        return self.unsteady or bool(self.spell and self.spell.verdict is Verdict.DOUBTED and self.spell.unsteady)
 
     @property
     def is_doubted(self) -> bool:
@@ -173,11 +179,11 @@ class Doubts:
             if spell and spell.verdict is None:
                 spell.verdict = Verdict.SLIGHT
             spell = None
-        elif now - self._measured >= RESTLESS_SECONDS:
+        elif now - self._measured >= RESTLESS_SECONDS and frame.background:
             step, self._measured = min(now - self._measured, 2 * RESTLESS_SECONDS), now
-            if _restless_share(frame) > RESTLESS_SHARE:
+            if (share := _restless_share(frame)) > RESTLESS_SHARE:
                 spell = spell if spell and spell.verdict is not Verdict.SLIGHT else Pass(now, now)
-                spell.last, spell.viewed = now, spell.viewed + step
+                spell.last, spell.viewed, spell.unsteady = now, spell.viewed + step, share > MOVING_SHARE
             elif spell and now - spell.last > 2 * LOST_SECONDS:
                 spell.judge()
                 spell = None
@@ -213,7 +219,7 @@ def _continues(lost: Silhouette, new: Silhouette) -> bool:
 def _restless_share(frame: Frame) -> float:
     """The share of the picture that is unlike the background and in no silhouette's box."""
     luma = frame.picture.luma
-    if frame.background is None or frame.background.luma.shape != luma.shape or frame.closing:
+    if frame.background is None or frame.background.luma.shape != luma.shape:
         return 0
     step = max(luma.shape) // 48 + 1
     changed = cv2.absdiff(luma[::step, ::step], frame.background.luma[::step, ::step]) > RESTLESS_LEVELS

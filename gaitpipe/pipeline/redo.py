@@ -100,7 +100,7 @@ class Redo:
                 case.passes[body.track].followed += step
         walkers = {cycle.track for cycle in found.cycles}
         for known in case.passes.values():
-            known.redone |= known.follower in walkers or (known.unsteady and bool(found.tracks))
+            known.redone |= known.follower in walkers or ((known.unsteady or case.is_moving) and bool(found.tracks))
 
     def _keep_unreplaced(self, case: Case) -> None:
         """The results of a doubted pass stand if the network made nothing of it."""

@@ -68,42 +68,42 @@ def snapped(body: Image, logits: Floats, rgb: Image) -> Image:
     colours = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)  # the fourth channel counts pixels
 
     def local_mean(where: Image) -> Floats:
-        sums = cv2.resize(cv2.copyTo(colours, where), cells, interpolation=cv2.INTER_AREA).astype(np.float32)
-        sums = cv2.GaussianBlur(sums, (7, 7), 1.1)
+        small = cv2.resize(cv2.copyTo(colours, where), cells, interpolation=cv2.INTER_AREA)
+        sums: Image = cv2.GaussianBlur(small.astype(np.float32), (7, 7), 1.1)
         return sums[..., :3] * (255 / (sums[..., 3:] + 1e-3))
 
-    inside, outside = local_mean(cv2.erode(body, _disc(1))), local_mean(~cv2.dilate(body, _disc(3)))
+    inside, outside = local_mean(_grown(body, -1)), local_mean(~_grown(body, 3))
     step = inside - outside
     slope = step / (np.vecdot(step, step)[..., None] + FAINT_CONTRAST)
     rule = np.dstack([slope, np.vecdot(slope, inside + outside) / -510])  # 0.5 for inside's colour, -0.5 for outside's
     votes = cv2.multiply(cv2.resize(rule, size), colours, dtype=cv2.CV_32F) @ np.ones(4, np.float32)
     chosen = logits.clip(-MAX_LOGIT, MAX_LOGIT) + 2 * SNAP_LOGITS * votes.clip(-0.5, 0.5) > -BIAS_LOGITS
-    return cv2.dilate(body, _disc(SNAP_PIXELS)) * chosen | cv2.erode(body, _disc(CORE_PIXELS))
+    return _grown(body, SNAP_PIXELS) * chosen | _grown(body, -CORE_PIXELS)
 
 
 def fused(body: Image, foreground: Image) -> Image:
     """The foreground, except around its holes in the body and around whatever else it has joined to the body."""
-    if cv2.countNonZero(body & foreground) < MIN_AGREEMENT * cv2.countNonZero(body | foreground):
+    if np.count_nonzero(body & foreground) < MIN_AGREEMENT * np.count_nonzero(body | foreground):
         return body
-    core, reach = cv2.erode(body, _disc(CORE_PIXELS)), cv2.dilate(body, _disc(REACH_PIXELS))
-    missed = cv2.erode(body & ~foreground, _square(MISSED_PIXELS))
-    disputed = cv2.dilate(missed | foreground & ~reach, _square(REACH_PIXELS))
+    core, reach = _grown(body, -CORE_PIXELS), _grown(body, REACH_PIXELS)
+    missed = _grown(body & ~foreground, -MISSED_PIXELS, cv2.MORPH_RECT)
+    disputed = _grown(missed | foreground & ~reach, REACH_PIXELS, cv2.MORPH_RECT)
     return core | body & disputed | foreground & reach & ~disputed
 
 
-@cache
-def _square(radius: int) -> Image:
-    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
+def _grown(mask: Image, pixels: int, shape: int = cv2.MORPH_ELLIPSE) -> Image:
+    """Dilated, or eroded for a negative number of `pixels`."""
+    return (cv2.dilate if pixels > 0 else cv2.erode)(mask, _kernel(abs(pixels), shape))
 
 
 @cache
-def _disc(radius: int) -> Image:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+def _kernel(radius: int, shape: int) -> Image:
+    return cv2.getStructuringElement(shape, (2 * radius + 1, 2 * radius + 1))
 
 
 def _foreground(frame: Frame, to_picture: Image, shape: tuple[int, ...]) -> Image:
     """The frame's patches, as seen in the window."""
-    foreground = np.zeros(shape, np.uint8)
+    foreground: Image = np.zeros(shape, np.uint8)
     left, top, right, bottom = *to_picture[:, 2], *to_picture @ (shape[1], shape[0], 1)
     for patch in frame.patches:
         x, y, end_x, end_y = patch.xyxy
@@ -145,4 +145,4 @@ def shared_area(a: Patch | Silhouette, b: Patch | Silhouette) -> int:
     first, second = (
         one.mask[top - one.xyxy[1] : bottom - one.xyxy[1], left - one.xyxy[0] : right - one.xyxy[0]] for one in (a, b)
     )
-    return cv2.countNonZero(first & second)
+    return int(np.count_nonzero(first & second))

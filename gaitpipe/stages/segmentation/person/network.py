@@ -53,7 +53,7 @@ class Pose(NamedTuple):
     def blur(self) -> float:
         """The area of which the model is unsure, as a share of the body's. It is about 0.15 in a clear picture."""
         sparse = self.logits[::3, ::3]
-        return np.count_nonzero(np.abs(sparse) < UNSURE_LOGIT) / max(np.count_nonzero(sparse > 0), 1)
+        return float((np.abs(sparse) < UNSURE_LOGIT).sum()) / max(float((sparse > 0).sum()), 1)
 
 
 class Network:
