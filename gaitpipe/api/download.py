@@ -7,7 +7,7 @@ import zlib
 from itertools import chain
 from pathlib import Path
 
-from gaitpipe.api.reading import SettingsLike, as_path, as_settings
+from gaitpipe.api.reading import SettingsLike, as_path, as_settings, public_call
 from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import NetworkError
 from gaitpipe.files import written_whole
@@ -18,6 +18,7 @@ PUBLISHER = "https://storage.googleapis.com/mediapipe-assets/"
 WHEEL = "mediapipe 0.10.21"
 
 
+@public_call
 def download(
     source: str | os.PathLike[str] | None = None, *, settings: SettingsLike = DEFAULTS, progress: Progress = no_progress
 ) -> Path:

@@ -23,10 +23,12 @@ from gaitpipe.stages.cycles.quality import TRUSTED
 
 WAIT_SECONDS = 4.0  # for a verdict; after this, a pass is judged by what it has given so far
 MAX_WAITING_PIXELS = 100_000_000  # 190 pictures of 960 × 540
+MAX_STEP_SECONDS = 0.25  # of view that one record stands for
 BREAK_SECONDS = 1.5  # a pass that begins this soon where another was lost shows the same walker
 MIN_VIEW_SECONDS = 0.7  # no walk is found in less
-MIN_VIEW_SHARE = 0.4  # of a pass, in which it must look as if it could be a whole person
+MIN_VIEW_SHARE = 0.3  # of a pass, in which it must look as if it could be a whole person
 MIN_WALKED_SHARE = 0.4  # of that time, which a trusted walk spans
+LARGE_SHARE = 0.25  # of the picture's height; smaller things in motion are less often people
 RESTLESS_SHARE = 0.04  # of the picture outside all silhouettes,
 RESTLESS_LEVELS = 20  # which is so far from the background,
 RESTLESS_SECONDS = 0.2  # and is measured so often
@@ -51,6 +53,7 @@ class Pass:
     walked: float = 0.0  # seconds that its walk spans
     quality: float = 0.0
     unsteady: bool = False
+    reason: str | None = None  # why it gave no walk
     body: Silhouette | None = None  # as last seen
     resumes: bool = False  # it began where another was lost,
     resumed: bool = False  # or another began where it was
@@ -63,7 +66,7 @@ class Pass:
     @property
     def is_good(self) -> bool:
         whole = self.walked >= MIN_WALKED_SHARE * self.viewed and not (self.resumes or self.resumed)
-        return self.quality >= TRUSTED and whole and not self.unsteady
+        return self.quality >= TRUSTED and whole and not self.unsteady and not self.reason
 
     def judge(self, *, eagerly: bool = False) -> None:
         """`eagerly` doubts whatever is not trusted yet."""
@@ -113,32 +116,14 @@ class Doubts:
         self._steady: float | None = None
 
     def add(self, frame: Frame) -> Case:
-        now, unsteady = frame.seconds, self._is_unsteady(frame)
-        step, self._now = min(now - self._now, 0.25), now
-        passes, born = self._open, []
-        for body in frame.silhouettes:
-            known = passes.get(body.track)
-            if known is None or known.verdict is Verdict.SLIGHT:  # it may amount to more from now on
-                passes = passes | {body.track: (known := Pass(now, now))}
-                born.append(known)
-            known.last, known.body, known.resumed = now, body, False
-            known.viewed += step * _could_be_whole(body, frame)
-            known.unsteady |= unsteady
-        if born:
-            self._link(born, now)
+        unsteady = self._is_unsteady(frame)
+        passes = self._open = self._with_silhouettes(frame, unsteady)
+        self._now = frame.seconds
         for walk in (*frame.growing, *frame.walks):  # at a turn, the one that has ended counts
             if known := passes.get(walk.track):
                 known.quality, known.walked = walk.quality or 0, (walk.end or 0) - (walk.start or 0)
-        self._open = passes
         if frame.endings or len(passes) != len(frame.tracks):
-            ended = {ending.track for ending in frame.endings} | (passes.keys() - set(frame.tracks))
-            for ending in frame.endings:
-                if ending.reason and ending.track in passes:
-                    passes[ending.track].quality = min(passes[ending.track].quality, TRUSTED / 2)
-            for track in ended & passes.keys():
-                passes[track].judge()
-                self._ended.append(passes[track])
-            self._open = {t: Pass(now, now) if t in ended else p for t, p in passes.items() if t in frame.tracks}
+            self._close(frame)
         self.waiting.append(case := Case(frame, passes, unsteady, self._spell_at(frame, passes)))
         return case
 
@@ -160,6 +145,35 @@ class Doubts:
                     return None
                 known.judge(eagerly=eagerly)
         return case
+
+    def _with_silhouettes(self, frame: Frame, unsteady: bool) -> dict[int | None, Pass]:
+        """The open passes, in a new dict if any has begun, since earlier cases hold the old one."""
+        now, passes, born = frame.seconds, self._open, []
+        step = min(now - self._now, MAX_STEP_SECONDS)
+        for body in frame.silhouettes:
+            known = passes.get(body.track)
+            if known is None or known.verdict is Verdict.SLIGHT:  # it may amount to more from now on
+                born.append(known := Pass(now, now))
+                passes = passes | {body.track: known}
+            known.last, known.body, known.resumed = now, body, False
+            known.viewed += step * _promise(body, frame)
+            known.unsteady |= unsteady
+        if born:
+            self._link(born, now)
+        return passes
+
+    def _close(self, frame: Frame) -> None:
+        """Judge the passes that have ended. A track that goes on begins another, unless it is the network's by now."""
+        reasons: dict[int | None, str | None] = {ending.track: ending.reason for ending in frame.endings}
+        passes, self._open = self._open, {}
+        for track, known in passes.items():
+            if track in reasons or track not in frame.tracks:
+                known.reason = reasons.get(track)
+                known.judge()
+                self._ended.append(known)
+                known = known if known.verdict is Verdict.DOUBTED else Pass(frame.seconds, frame.seconds)
+            if track in frame.tracks:
+                self._open[track] = known
 
     def _link(self, born: list[Pass], now: float) -> None:
         """Mark both halves of a broken track, so that the network makes one walk of them."""
@@ -201,12 +215,15 @@ class Doubts:
         return now - self._steady >= UNSTEADY_SECONDS or now < self._unsteady_until
 
 
-def _could_be_whole(body: Silhouette, frame: Frame) -> bool:
-    """What is cut by the top or a side is no use to the network either, unless it is large and may be a bad mask."""
+def _promise(body: Silhouette, frame: Frame) -> float:
+    """How much a silhouette suggests a whole person, from 0 to 1. The mask of a large one may be bad in any way."""
     height, width = body.mask.shape
+    share = height / len(frame.picture.luma)
     if body.flaw in (Flaw.AT_SIDE, Flaw.HEAD_OUT):
-        return 2 * height > len(frame.picture.luma) and (body.flaw is Flaw.HEAD_OUT or width > 0.7 * height)
-    return body.flaw is not Flaw.TOO_SMALL
+        return share > 0.5 and (body.flaw is Flaw.HEAD_OUT or width > 0.7 * height)
+    if body.flaw is Flaw.TOO_SMALL:
+        return 0
+    return 1 if share > LARGE_SHARE else 0.5 * (body.flaw is Flaw.MERGED or height > 1.3 * width)
 
 
 def _continues(lost: Silhouette, new: Silhouette) -> bool:

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from gaitpipe.config import Settings
+from gaitpipe.flaws import Reason
 from gaitpipe.pipeline.chain import HELD_SECONDS, HeldOutlines, after_segmenter
 from gaitpipe.pipeline.doubts import MIN_VIEW_SECONDS, Case, Pass, Verdict
 from gaitpipe.records import Cycle, Ending, Frame, Silhouette, Walk
 from gaitpipe.stages.segmentation.person.masks import shared_area
 from gaitpipe.stages.segmentation.person.segmenter import PersonSegmenter
 
+FINE_QUALITY = 0.8
 MIN_SHARED = 0.4  # of a silhouette's mask, which lies on a person if it is that person or a part of them
 
 
@@ -23,6 +25,7 @@ class Redo:
         self._fed: deque[Frame] = deque()
         self._chain = map(HeldOutlines(), after_segmenter(self._feed(), settings, numbers))
         self._latest: Frame | None = None
+        self._origins: dict[int | None, Pass] = {}  # by the network's track, the pass that last showed that person
         self._cycles: list[Cycle] = []
         self._endings: list[Ending] = []
         self._growing: list[Walk] = []
@@ -47,11 +50,8 @@ class Redo:
             self._fed.append(self._segmented(case))
             self._latest = next(self._chain)
         if found := self._latest:
-            self._cycles += found.cycles
-            self._endings += found.endings
-            self._growing += found.growing
-            self._walks += found.walks
             self._note_followers(case, found, frame.seconds - before.seconds if before else 0)
+            self._keep_found(found)
         self._keep_unreplaced(case)
 
     def merged_into(self, case: Case) -> Frame:
@@ -98,9 +98,26 @@ class Redo:
             if case.has(body.track, Verdict.DOUBTED) and (person := _person_in(body, found)):
                 case.passes[body.track].follower = person.track
                 case.passes[body.track].followed += step
+                self._origins[person.track] = case.passes[body.track]
         walkers = {cycle.track for cycle in found.cycles}
         for known in case.passes.values():
             known.redone |= known.follower in walkers or ((known.unsteady or case.is_moving) and bool(found.tracks))
+
+    def _keep_found(self, found: Frame) -> None:
+        """The network takes a close pair for one person and guesses at hidden legs. Only a fine walk outweighs them."""
+        refused = {
+            walk.track: origin.reason
+            for walk in found.walks
+            if (origin := self._origins.get(walk.track)) and origin.reason in (Reason.MERGED, Reason.LEGS_HIDDEN)
+            if (walk.quality or 0) < FINE_QUALITY
+        }
+        self._cycles += found.cycles
+        self._growing += found.growing
+        self._walks += [walk for walk in found.walks if walk.track not in refused]
+        for ending in found.endings:
+            reason = refused.get(ending.track)
+            self._endings.append(replace(ending, reason=reason, someone=True) if reason else ending)
+        self._origins = {track: origin for track, origin in self._origins.items() if track in found.tracks}
 
     def _keep_unreplaced(self, case: Case) -> None:
         """The results of a doubted pass stand if the network made nothing of it."""

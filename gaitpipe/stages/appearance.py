@@ -1,6 +1,7 @@
 """The colours of someone's clothes. They keep tracks apart within one recording, and never leave the tracker."""
 
 import math
+from collections import deque
 
 import cv2
 
@@ -9,6 +10,11 @@ from gaitpipe.records import Patch, Picture, Silhouette
 BANDS = (0.15, 0.5), (0.55, 0.9)  # the trunk and the legs, in body heights from the crown
 LUMA_FLOOR_LEVELS = 20.0  # luma is compared as a ratio, as light changes along a path, from so far below black
 LUMA_WEIGHT = 12.0  # levels of chroma that count as much as e times the luma
+MAX_COLOUR_CHANGE = 18.0  # of one person from one moment to the next,
+MAX_DOUBTFUL_COLOUR_CHANGE = 9.5  # and where there is another reason to think that it may be someone else
+MAX_TURN_COLOUR_CHANGE = 12.0  # from front to back
+TURN_SECONDS = 1.2
+TURN_SPEED = 0.3  # body heights a second, before a turn and after it
 
 Colours = tuple[float, ...]
 
@@ -30,3 +36,18 @@ def colours_of(body: Patch | Silhouette, picture: Picture) -> Colours:
 
 def blended(usual: Colours, latest: Colours, share: float) -> Colours:
     return tuple(old + share * (new - old) for old, new in zip(usual, latest, strict=True))
+
+
+class TurnCheck:
+    """Notices a track that turns back in other colours: it has met someone unseen, and gone off with them."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, float, Colours]] = deque()
+
+    def fails(self, now: float, speed: float, colours: Colours) -> bool:
+        """`speed` is across the picture, in body heights a second."""
+        while self._recent and now - self._recent[0][0] > TURN_SECONDS:
+            self._recent.popleft()
+        before = [old for _, was, old in self._recent if was * speed < 0 and min(abs(was), abs(speed)) > TURN_SPEED]
+        self._recent.append((now, speed, colours))
+        return bool(before) and math.dist(before[0], colours) > MAX_TURN_COLOUR_CHANGE

@@ -3,7 +3,7 @@
 import cv2
 
 from gaitpipe.config import Settings
-from gaitpipe.flaws import Hint
+from gaitpipe.flaws import Flaw, Hint
 from gaitpipe.records import Frame, Picture
 from gaitpipe.stages.segmentation.background.exposure import amplified, gain_for
 from gaitpipe.stages.segmentation.background.model import planes_of
@@ -40,7 +40,7 @@ class Pace:
         quiet = now - self._busy > QUIET_SECONDS
         self._empty = quiet and not by_network  # which may see a walker where too little changes for a jump to notice
         self._gap_seconds = EMPTY_GAP_SECONDS if quiet else 0 if frame.hint is Hint.LEARNING else WALKING_GAP_SECONDS
-        motions = {}
+        motions, leaving = {}, 0
         for body in () if by_network else frame.silhouettes:
             if body.flaw is None:
                 x, height = (body.xyxy[0] + body.xyxy[2]) / 2, len(body.mask)
@@ -50,6 +50,10 @@ class Pace:
                     motions[body.track] = now, x, speed
                 brief = speed > CROSSING_SPEED and frame.picture.luma.shape[1] < NARROW_HEIGHTS * height
                 self._gap_seconds = min(self._gap_seconds, 0 if brief else MAX_TRAVEL_HEIGHTS / max(speed, 0.1))
+            elif body.flaw is Flaw.AT_SIDE and body.track in self._motions:
+                motions[body.track], leaving = self._motions[body.track], leaving + 1
+        if leaving and leaving == len(frame.silhouettes) and not frame.hint:
+            self._gap_seconds = EMPTY_GAP_SECONDS
         self._motions = motions
 
     def keep_busy(self, now: float) -> None:

@@ -7,18 +7,23 @@ from msgspec.structs import replace
 
 from gaitpipe.flaws import Flaw
 from gaitpipe.records import Frame, Silhouette
-from gaitpipe.stages.appearance import Colours, blended, colours_of
+from gaitpipe.stages.appearance import (
+    MAX_COLOUR_CHANGE,
+    MAX_DOUBTFUL_COLOUR_CHANGE,
+    Colours,
+    TurnCheck,
+    blended,
+    colours_of,
+)
 from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS, MaskRepair
 
 PATH_SECONDS = 0.6  # over which the velocity is measured
 COLOUR_SECONDS = 0.3  # between looks at a walker's colours; a longer gap in their whole silhouettes is an interruption
 COLOUR_RATE = 0.4
-MAX_COLOUR_CHANGE = 18.0  # across an interruption, for someone who was alone or only crossed another's path,
-MAX_DOUBTFUL_COLOUR_CHANGE = 9.0  # and for someone who was at the side of the picture or stayed with another
 COLOUR_MARGIN = 2.5  # by which two people's colours must differ to say who is who
 CROSSING_SPEED = 0.6  # body heights a second, relative to each other, at which motion says it too
-LEAVING_SPEED = 0.25  # body heights a second; who reaches the side so fast and comes back may be the next person
-SLIVER_HEIGHTS = 0.14  # with no more than this in the picture, a walker has left it
+LEAVING_SPEED = 0.25  # body heights a second; whoever reaches a side of the picture so fast,
+LEAVING_SECONDS = 0.5  # and stays there so long, has left, and who comes in there may be the next person
 MAX_GROWTH = 1.5  # from one whole silhouette to the next; more is an interruption too
 
 
@@ -32,8 +37,7 @@ class Track:
         self.colours: Colours | None = None
         self._path: deque[tuple[float, float, float]] = deque()
         self._whole = self._coloured = -math.inf
-        self._whole_height, self._has_left = 0, False
-        self._leaving: float | None = None  # the velocity across the picture at which they reached its side
+        self._whole_height, self._leaving, self._turns = 0, False, TurnCheck()
         self._met: dict[int, tuple[Colours | None, bool]] = {}  # by track, its colours and whether it was crossing
         self.see(body, frame)
 
@@ -43,9 +47,9 @@ class Track:
         body = self.repair(body, frame)
         if body.flaw is None and not self._recognises(body, frame):  # for a moment, it may be a bad mask
             return replace(body, track=self.number, flaw=Flaw.HIDDEN) if now - self._whole <= COLOUR_SECONDS else None
-        if body.flaw is Flaw.AT_SIDE and self.sightings >= PROVEN_SIGHTINGS:
-            self._leaving = self._velocity()[0] if self._leaving is None else self._leaving
-            self._has_left |= body.mask.shape[1] < SLIVER_HEIGHTS * self._whole_height
+        if body.flaw is Flaw.AT_SIDE and not self._leaving and self.sightings >= PROVEN_SIGHTINGS:
+            outward = self._velocity()[0] * (1 if body.xyxy[0] else -1)
+            self._leaving = outward > LEAVING_SPEED * self.height and body.mask.shape[1] < self._whole_height
         if not self.repair.occluded:  # else they coast on: the part that shows is not where they are
             left, top, right, bottom = body.xyxy
             self.seen, self.width, self.height, self.mask = now, right - left, bottom - top, body.mask
@@ -72,8 +76,8 @@ class Track:
 
     def _recognises(self, body: Silhouette, frame: Frame) -> bool:
         """Whether a whole body is surely this walker's. Colours count only after an interruption."""
-        now, height, leaving = frame.seconds, len(body.mask), self._leaving or 0
-        if self._has_left or (abs(leaving) > LEAVING_SPEED * height and leaving * self._velocity()[0] < 0):
+        now, height = frame.seconds, len(body.mask)
+        if self._leaving and now - self._whole > LEAVING_SECONDS:
             return False
         jumped = not height / MAX_GROWTH < self._whole_height < height * MAX_GROWTH
         interrupted = self.sightings >= PROVEN_SIGHTINGS and (jumped or self._met or now - self._whole > COLOUR_SECONDS)
@@ -81,13 +85,15 @@ class Track:
             colours = colours_of(body, frame.picture)
             if self.colours and interrupted and not self._suits(self.colours, colours):
                 return False
+            if self.colours and self._turns.fails(now, self._velocity()[0] / height, colours):
+                return False
             self.colours, self._coloured = blended(self.colours or colours, colours, COLOUR_RATE), now
-        self._whole, self._whole_height, self._leaving, self._met = now, height, None, {}
+        self._whole, self._whole_height, self._leaving, self._met = now, height, False, {}
         return True
 
     def _suits(self, usual: Colours, colours: Colours) -> bool:
         change = math.dist(usual, colours)
-        doubtful = self._leaving is not None or not all(crossing for _, crossing in self._met.values())
+        doubtful = self._leaving or not all(crossing for _, crossing in self._met.values())
         return change < (MAX_DOUBTFUL_COLOUR_CHANGE if doubtful else MAX_COLOUR_CHANGE) and all(
             change < math.dist(theirs, colours) + (COLOUR_MARGIN if crossing else -COLOUR_MARGIN)
             for theirs, crossing in self._met.values()

@@ -164,7 +164,7 @@ class Follower:
 
 
 def _is_still_there(person: Person, frame: Frame, search: bool) -> bool:
-    if person.came_back:
+    if person.is_mistaken:
         return False
     now = frame.seconds
     in_picture = now - person.seen < UNPROVEN_SECONDS or 0 <= person.expected(now).x < frame.picture.luma.shape[1]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gaitpipe.records import Patch, Picture
-from gaitpipe.stages.appearance import Colours, blended
+from gaitpipe.stages.appearance import MAX_COLOUR_CHANGE, MAX_DOUBTFUL_COLOUR_CHANGE, Colours, TurnCheck, blended
 from gaitpipe.stages.segmentation.person.crops import CROP_HEIGHTS, Crop
 from gaitpipe.stages.segmentation.person.network import ANKLES, KNEES, Pose
 
@@ -21,8 +21,6 @@ LEAVING_SPEED = 0.25  # body heights a second
 MAX_SHIFT_HEIGHTS = 0.3  # from where a person was expected,
 DRIFT_HEIGHTS = 0.4  # and so much more for each second unseen
 MAX_GROWTH = 1.5  # from one look to the next
-MAX_COLOUR_CHANGE = 18.0  # for someone who is alone and was seen at the last look,
-MAX_DOUBTFUL_COLOUR_CHANGE = 10.0  # and for anyone else
 COLOUR_RATE = 0.15  # share of each look in a person's usual colours
 
 
@@ -33,11 +31,16 @@ class Sighting(NamedTuple):
 
 
 class Person:
-    """One track of the network. `met` holds the tracks of those who were seen beside them, and so are not they."""
+    """One track of the network.
+
+    `met` holds the tracks of those who were seen beside them, and so are not they. `is_mistaken` says that the last
+    sighting may have been of someone else after all.
+    """
 
     def __init__(self, track: int, pose: Pose, now: float) -> None:
         self.track, self.looks, self.rests = track, 0, False
-        self._leaving = self.came_back = False  # who turns at the side of the picture may be the next person
+        self._leaving = self.is_mistaken = False
+        self._turns = TurnCheck()
         self.met: set[int] = set()
         self.seen = self.due = self.refit_due = self.moved = now
         self.restart(pose, now)
@@ -81,9 +84,11 @@ class Person:
             self._path.popleft()
         rows, columns = picture.luma.shape
         whole = sighting.patch.xyxy[0] > 0 and sighting.patch.xyxy[2] < columns
-        speed = (self.expected(now + 1).x - pose.fitted.x) / self.height * (1 if 2 * pose.fitted.x > columns else -1)
-        self.came_back = self._leaving and speed < -LEAVING_SPEED
-        self._leaving = not whole and (self._leaving or speed > LEAVING_SPEED)
+        speed = (self.expected(now + 1).x - pose.fitted.x) / self.height
+        outward = speed if 2 * pose.fitted.x > columns else -speed
+        came_back = self._leaving and outward < -LEAVING_SPEED  # from the side of the picture, as the next person may
+        self.is_mistaken = came_back or (whole and self._turns.fails(now, speed, sighting.colours))
+        self._leaving = not whole and (self._leaving or outward > LEAVING_SPEED)
         if whole and (alone or not self._colours):
             self._colours = blended(self._colours or sighting.colours, sighting.colours, COLOUR_RATE)
         if np.abs(pose.landmarks - self._stance)[KNEES + ANKLES, :2].max() > STILL_HEIGHTS * self.height:
