@@ -104,19 +104,16 @@ class Redo:
             known.redone |= known.follower in walkers or ((known.unsteady or case.is_moving) and bool(found.tracks))
 
     def _keep_found(self, found: Frame) -> None:
-        """The network takes a close pair for one person and guesses at hidden legs. Only a fine walk outweighs them."""
-        refused = {
-            walk.track: origin.reason
-            for walk in found.walks
-            if (origin := self._origins.get(walk.track)) and origin.reason in (Reason.MERGED, Reason.LEGS_HIDDEN)
-            if (walk.quality or 0) < FINE_QUALITY
-        }
+        """The network takes a close pair for one person, so only a fine walk outweighs a pass that was seen as two."""
+        pairs = {track for track, origin in self._origins.items() if origin.reason is Reason.MERGED}
+        refused = {walk.track for walk in found.walks if walk.track in pairs and (walk.quality or 0) < FINE_QUALITY}
         self._cycles += found.cycles
         self._growing += found.growing
         self._walks += [walk for walk in found.walks if walk.track not in refused]
         for ending in found.endings:
-            reason = refused.get(ending.track)
-            self._endings.append(replace(ending, reason=reason, someone=True) if reason else ending)
+            self._endings.append(
+                replace(ending, reason=Reason.MERGED, someone=True) if ending.track in refused else ending
+            )
         self._origins = {track: origin for track, origin in self._origins.items() if track in found.tracks}
 
     def _keep_unreplaced(self, case: Case) -> None:
