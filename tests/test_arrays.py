@@ -16,13 +16,14 @@ from hypothesis.extra.numpy import arrays
 from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.errors import InputError
+from gaitpipe.errors import GaitpipeError, InputError
 from gaitpipe.pipeline import process, read_walks
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.inputs import Input, from_arrays, read_frames
 from gaitpipe.sources.pickles import read_pickle
 from gaitpipe.sources.pictures import picture_from_bgr
+from gaitpipe.sources.video import read_video
 
 FRAMES = [pattern(number) for number in range(6)]
 WALKER = passing(1, distance=4.5)
@@ -130,6 +131,15 @@ def test_mistakes_are_named(given, words):
         from_arrays(*given)
 
 
+def test_arguments_of_the_wrong_type_are_named(tmp_path):
+    video, settings = save(tmp_path / "a.mp4"), tmp_path / "settings.toml"
+    settings.write_text("[input]\nend_seconds = 0.1")
+    assert len(list(read_video(video, str(settings)))) == 3
+    for call in (lambda: read_video(3), lambda: read_video(video, 3), lambda: from_arrays(FRAMES, name=3)):
+        with pytest.raises(GaitpipeError):
+            list(call())
+
+
 def test_silhouettes_give_one_walk_from_memory_a_pickle_or_a_video(tmp_path):
     small = np.array(list(cropped()))
     (tmp_path / "090.pkl").write_bytes(pickle.dumps(small))
@@ -139,6 +149,7 @@ def test_silhouettes_give_one_walk_from_memory_a_pickle_or_a_video(tmp_path):
     for name, tolerance in (("090.pkl", 0), ("090.mp4", 0.05)):
         [walk] = read_walks(Input(name, tmp_path / name, "silhouettes"))
         assert np.abs(walk.gei.astype(int) - reference.gei).sum() <= tolerance * reference.gei.sum()
+    assert "say --as silhouettes" in list(read_video(tmp_path / "090.mp4"))[-1].warnings[0]
 
 
 def test_footage_is_not_taken_for_silhouettes(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gaitpipe.api.reading import SettingsLike, as_path, as_settings
+from gaitpipe.api.reading import SettingsLike, as_path, as_settings, public_call
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets.cache import default_cache
 from gaitpipe.datasets.layouts import layout_named
@@ -16,6 +16,7 @@ from gaitpipe.files import OutputFile
 from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
 
 
+@public_call
 def evaluate(
     folder: str | Path,
     settings: SettingsLike = DEFAULTS,

@@ -64,6 +64,8 @@ def from_arrays(
         raise InputError(f"fps = {fps!r} is not a frame rate from 1 to 10,000")
     if kind not in (None, "footage", "silhouettes"):
         raise InputError(f'kind = {kind!r} is neither "footage" nor "silhouettes"')
+    if not isinstance(name, str):
+        raise InputError(f"name = {name!r} is not text")
     arrays = Arrays(frames, float(fps))
     return ArrayInput(name, Path(name), kind or arrays.recognise(), arrays)
 

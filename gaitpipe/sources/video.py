@@ -1,6 +1,7 @@
 """Video files to Frames, with real timestamps."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, suppress
@@ -13,25 +14,30 @@ from av.container import InputContainer
 from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
-from gaitpipe.config import DEFAULTS, Settings, changed
-from gaitpipe.errors import InputError
+from gaitpipe.config import DEFAULTS, Settings, changed, load_settings
+from gaitpipe.errors import InputError, SettingsError
 from gaitpipe.records import Frame, Picture
 from gaitpipe.sources.clock import Clock, Thinner
 from gaitpipe.sources.containers import frame_rate, open_video, stated_seconds
-from gaitpipe.sources.images import as_mask
-from gaitpipe.sources.pictures import MAX_SIDE, PictureMaker, picture_from_mask
+from gaitpipe.sources.images import as_mask, looks_of
+from gaitpipe.sources.pictures import MAX_SIDE, PictureMaker, picture_from_mask, to_bgr
 from gaitpipe.sources.skipping import Demand, Skipper, start_afresh
 
 _WORTH_SEEKING_SECONDS = 4.0
 _MAX_FAILURES = 2000  # packets in a row that do not decode, after which the rest of the file is given up
 _DAMAGE_PASSED_SECONDS = 2.0  # damage that is followed by less may be the end of a file that was cut short
 _DAMAGED = "the file is damaged from {:.1f} s; the frames that decode were used"
+_LOOKS_LIKE_MASKS = "the video looks like silhouettes; if it is, say --as silhouettes"
 _MID_GREY, _GREYS = 125, (48, 203)  # of luma in video range
 _MAX_GREY_SHARE = 0.2  # of a picture of silhouettes, whose edges are soft
 
 
 def read_video(
-    path: str | Path, settings: Settings = DEFAULTS, demand: Demand | None = None, *, masks: bool = False
+    path: str | Path,
+    settings: Settings | str | Path | None = DEFAULTS,
+    demand: Demand | None = None,
+    *,
+    masks: bool = False,
 ) -> Generator[Frame, None, None]:
     """Yield the frames of a video file between the settings' start and end, thinned to `most_fps`.
 
@@ -40,6 +46,11 @@ def read_video(
     A damaged file gives what decodes, and the `warnings` of a frame soon after, or of the last one, say so.
     One with no video raises InputError.
     """
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"read_video takes the path of a video, not {type(path).__name__}")
+    settings = load_settings(settings) if isinstance(settings, str | os.PathLike) else settings or DEFAULTS
+    if not isinstance(settings, Settings):
+        raise SettingsError(f"settings must be a Settings or the path of a TOML file, not {type(settings).__name__}")
     start, end = settings.input.start_seconds - 1e-6, settings.input.end_seconds or math.inf
     seek_to = _seek_target(Path(path), start) if start > _WORTH_SEEKING_SECONDS else None
     with ExitStack() as files:
@@ -47,12 +58,15 @@ def read_video(
         decoder = _Decoder(Path(path), files, whole, demand)
         picture = _mask_maker(decoder.picture, settings) if masks else decoder.picture
         thinner, held, second = Thinner(settings.input.most_fps), None, -1.0
+        looks = {"footage"} if masks else set()  # of a frame a second, until one is no silhouette
         for following in decoder.frames(seek_to):
             if following[1] >= end:
                 break
             if held:
                 if (held[1] + 1e-6) // 1 > second:  # so reads that began at different times fall into step
                     second, thinner.last = (held[1] + 1e-6) // 1, -math.inf
+                    if looks <= {"blank", "silhouettes"}:
+                        looks.add(looks_of(to_bgr(picture(held[2]))))
                 # The decoder leaves frames out too, so only the next frame's time says whether this one can be spared.
                 spared = demand and following[1] - thinner.last <= demand.gap_seconds
                 if not spared and thinner.takes(held[1]):
@@ -60,7 +74,8 @@ def read_video(
             held = following if following[1] >= start else None
         if held is None:
             raise InputError(decoder.why_empty(settings.input.start_seconds))
-        yield Frame(held[0], held[1], picture(held[2]), warnings=decoder.warnings())
+        advice = (_LOOKS_LIKE_MASKS,) if looks - {"blank"} == {"silhouettes"} else ()
+        yield Frame(held[0], held[1], picture(held[2]), decoder.warnings() + advice)
 
 
 def _mask_maker(picture: Callable[[av.VideoFrame], Picture], settings: Settings) -> Callable[[av.VideoFrame], Picture]:
