@@ -88,6 +88,6 @@ class Auto:
                     yield redo.merged_into(case)
             if live:
                 yield redo.merged_into(newest)
-            self._idle = not live and redo.is_busy and newest.is_moving
+            self._idle = redo.is_busy and newest.is_moving and self._settings.input.skip_frames and not live
             if self._pace and (redo.is_busy or newest.spell):
                 self._pace.keep_busy(newest.frame.seconds)

@@ -28,7 +28,9 @@ BREAK_SECONDS = 1.5  # a pass that begins this soon where another was lost shows
 MIN_VIEW_SECONDS = 0.7  # no walk is found in less
 MIN_VIEW_SHARE = 0.3  # of a pass, in which it must look as if it could be a whole person
 MIN_WALKED_SHARE = 0.4  # of that time, which a trusted walk spans
-LARGE_SHARE = 0.25  # of the picture's height; smaller things in motion are less often people
+LARGE_SHARE = 0.25  # of the picture's height; smaller things in motion are less often people,
+SMALL_PROMISE = 0.5  # so their time in view counts for this much
+UPRIGHT_ASPECT = 1.35  # height over width
 RESTLESS_SHARE = 0.04  # of the picture outside all silhouettes,
 RESTLESS_LEVELS = 20  # which is so far from the background,
 RESTLESS_SECONDS = 0.2  # and is measured so often
@@ -218,12 +220,12 @@ class Doubts:
 def _promise(body: Silhouette, frame: Frame) -> float:
     """How much a silhouette suggests a whole person, from 0 to 1. The mask of a large one may be bad in any way."""
     height, width = body.mask.shape
-    share = height / len(frame.picture.luma)
+    share, upright = height / len(frame.picture.luma), height > UPRIGHT_ASPECT * width
     if body.flaw in (Flaw.AT_SIDE, Flaw.HEAD_OUT):
-        return share > 0.5 and (body.flaw is Flaw.HEAD_OUT or width > 0.7 * height)
+        return share > 2 * LARGE_SHARE and (body.flaw is Flaw.HEAD_OUT or not upright)
     if body.flaw is Flaw.TOO_SMALL:
         return 0
-    return 1 if share > LARGE_SHARE else 0.5 * (body.flaw is Flaw.MERGED or height > 1.3 * width)
+    return 1 if share > LARGE_SHARE else SMALL_PROMISE * (body.flaw is Flaw.MERGED or upright)
 
 
 def _continues(lost: Silhouette, new: Silhouette) -> bool:

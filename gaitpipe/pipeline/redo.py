@@ -13,7 +13,7 @@ from gaitpipe.records import Cycle, Ending, Frame, Silhouette, Walk
 from gaitpipe.stages.segmentation.person.masks import shared_area
 from gaitpipe.stages.segmentation.person.segmenter import PersonSegmenter
 
-FINE_QUALITY = 0.8
+FINE_QUALITY = 0.8  # the network gives more for nearly everyone who walks alone
 MIN_SHARED = 0.4  # of a silhouette's mask, which lies on a person if it is that person or a part of them
 
 
