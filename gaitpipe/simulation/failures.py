@@ -73,11 +73,14 @@ def examples(number: int) -> Iterator[Example]:
         hidden = _behind_a_wall(_damaged(walker, parts, rng.random() ** 2, rng, floor=False), shown, rng)
         yield from example(hidden, Finding.LEGS_HIDDEN, travel, 1 / shown)
     yield from example(_boxed(walker, rng) if number % 2 else _piece(walker, rng), Finding.BROKEN, travel)
+    if number % 2 == 0:
+        yield from example(_framed(walker, rng), Finding.BROKEN, travel)
 
     companion = body(_someone(number + 500_000, rng), phases * rng.normal(1, 0.06) + rng.random())
     other = _outlined(_filmed(companion, view + rng.choice((0, 180), p=(0.85, 0.15)), 1.3, rng), rng)
     for apart in (rng.uniform(0.03, 0.12), rng.uniform(0.08, 0.38)):
         pair = walker | _beside(other, apart, rng)
+        pair = _outlined(pair, rng) if rng.random() < 0.3 else pair  # the person network draws one smooth figure
         if np.count_nonzero(pair) > 1.25 * np.count_nonzero(walker):
             yield from example(_damaged(pair, parts, 0.7 * rng.random(), rng), Finding.TWO_PEOPLE, travel)
 
@@ -282,6 +285,22 @@ def _boxed(masks: Image, rng: Generator) -> Image:
         if share < 0.65:  # its outline goes on below the part that was filled as a trunk's holes are
             cv2.rectangle(mask, (x - margin + shift, y - margin), corner, (255,), 1)
     return masks
+
+
+def _framed(masks: Image, rng: Generator) -> Image:
+    """With what a segmenter keeps of a thin drawn box: the bar or label along its top, and bits of its other sides."""
+    bars, sides = np.zeros_like(masks), np.zeros_like(masks)
+    margin, above, thickness = int(rng.integers(2, 9)), int(rng.integers(-2, 6)), int(rng.integers(2, 6))
+    for mask, bar, side in zip(masks, bars, sides, strict=True):
+        x, y, width, height = cv2.boundingRect(mask)
+        left, top, right = max(x - margin, 0), max(y - above, 0), x + width + margin
+        bar[top : top + thickness, left:right] = 255
+        cv2.rectangle(side, (left, top), (right, y + height + margin // 2), (255,), 1)
+    return (
+        masks
+        | (bars & _speckle(rng.uniform(0.7, 1.2), len(masks), rng))
+        | (sides & _speckle(rng.random(), len(masks), rng))
+    )
 
 
 def _piece(masks: Image, rng: Generator) -> Image:

@@ -10,6 +10,7 @@ from gaitpipe.stages.cycles.quality import MIN_PROBABILITY_STORED, judge_gei
 
 MIN_FPS = 4.8  # with fewer, a usual stride has too few frames to show its rhythm
 MIN_MOVING_SHARE = 0.25  # of the frames; a camera that moves in more is the cause of whatever else went wrong
+SPECK_WEIGHT = 0.25
 MAX_GAP_SECONDS = 1.0  # a track that begins this soon after another failed in the same way is the same person
 MAX_HELD_SECONDS = 10.0  # of waiting for such a track to end
 
@@ -40,6 +41,11 @@ def judged_gei(gei: Image) -> Walk | NoWalk:
     return Walk(gei, quality=judgment.given_walking.quality)
 
 
+def _weight(ending: Ending) -> float:
+    """How much an ending says about a whole recording. Specks that are too small can last as long as anything."""
+    return (ending.end - ending.start) * (SPECK_WEIGHT if ending.reason is Reason.TOO_SMALL else 1)
+
+
 class WhyNoWalk:
     """Watches a processed stream for people who gave no walk, and for causes that lie in the whole recording."""
 
@@ -66,7 +72,7 @@ class WhyNoWalk:
             if ending.someone:
                 self._add(ending)
             elif ending.reason:
-                self._longest = max(self._longest, ending, key=lambda one: one.end - one.start)
+                self._longest = max(self._longest, ending, key=_weight)
         if not self._missed:
             return []
         waited = frame.seconds - self._missed[0].end
