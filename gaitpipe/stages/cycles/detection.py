@@ -160,7 +160,7 @@ class _Walker:
             self._end_pass(self.current, events, turned=True)
         self.current = self.current or Pass()
         self.current.add(stride, self.history.window_seconds)
-        events.append(replace(stride.cycle, quality=self.current.quality(self.filter.min_probability)))
+        events.append(replace(stride.cycle, quality=self.filter.quality(self.current.judgment, self.current.strides)))
         return True
 
     def _stride(self, start: float, end: float, rhythm: Rhythm) -> Stride | None:
@@ -169,7 +169,7 @@ class _Walker:
     def _end_pass(self, ended: Pass, events: list[Cycle | Ending], *, turned: bool = False, left: bool = False) -> None:
         remainder = None if turned else self._remainder(ended)
         end = self.last_seen if left else ended.end
-        if quality := ended.quality(self.filter.min_probability):
+        if quality := self.filter.quality(ended.judgment, ended.strides):
             events.append(Ending(self.track, self.appeared, end, None, ended.stride_seconds, quality, remainder))
             self.walked = True
         else:

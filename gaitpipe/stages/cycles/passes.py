@@ -28,6 +28,7 @@ MIN_PROBABILITY_AT_EDGE = 0.9  # of a stride whose feet touch the bottom of the 
 MIN_PERIODICITY_IN_PLACE = 0.22  # for someone who does not cross the picture, which is less proof of a stride
 NEIGHBOUR_STRIDES = 0.55  # spans that begin closer than this share most of their frames
 MIN_UNTIMED_SECONDS = 0.6  # one step
+MIN_QUALITY = 0.3  # of footage; one wholly ragged stride falls short of it
 ONE_STRIDE_DISCOUNT = 0.15  # of the quality; it halves with two strides, and so on
 
 
@@ -43,7 +44,7 @@ class StrideFilter:
 
     def __init__(self, track: int, frame: Frame) -> None:
         self.observed = Observations()
-        self.min_probability = MIN_PROBABILITY_STORED if frame.segmenter == "stored" else MIN_PROBABILITY
+        self._min_probability = MIN_PROBABILITY_STORED if frame.segmenter == "stored" else MIN_PROBABILITY
         self._track, self._segmenter = track, frame.segmenter
         self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
         self._refused: list[tuple[float, Floats]] = []  # the start and the logits of the latest refused spans
@@ -73,13 +74,19 @@ class StrideFilter:
         # Refused neighbours count too, or a doubtful walker would be tried until one span passed by chance.
         self._refused = [span for span in self._refused if abs(start - span[0]) < NEIGHBOUR_STRIDES * seconds]
         judgment = Judgment(np.mean([own.logits, *(logits for _, logits in self._refused)], axis=0))
-        if judgment.probability < (MIN_PROBABILITY_AT_EDGE if at_edge else STRIDE_LENIENCY * self.min_probability):
+        if judgment.probability < (MIN_PROBABILITY_AT_EDGE if at_edge else STRIDE_LENIENCY * self._min_probability):
             self._refused.append((start, own.logits))
             self.observed.refuse(judgment, at_edge)
             return None
         points = landmarks if len(landmarks) == len(times) else None
         cycle = Cycle(self._track, start, end, seconds, direction_of(course.heading), times, silhouettes, None, points)
         return Stride(cycle, course, judgment, at_edge)
+
+    def quality(self, judgment: Judgment, strides: int) -> float:
+        """Of a pass with this judgment over so many strides. It is 0 for one that is no walk."""
+        quality = judgment.quality * (1 - ONE_STRIDE_DISCOUNT / strides)
+        too_poor = quality < MIN_QUALITY and self._segmenter != "stored"
+        return 0 if too_poor or judgment.probability < self._min_probability else quality
 
     def untimed(self, samples: Sequence[Sample]) -> Cycle | None:
         """All of a stored sequence as one cycle, where a data set has cut it too short to measure its rhythm."""
@@ -91,7 +98,7 @@ class StrideFilter:
         judgment = judge_stride(np.array(silhouettes), np.array(times) / TYPICAL_STRIDE_SECONDS, 0)
         if judgment.probability < STRIDE_LENIENCY * MIN_PROBABILITY:
             return None
-        quality = judgment.quality * (1 - ONE_STRIDE_DISCOUNT)
+        quality = self.quality(judgment, 1)
         return Cycle(
             self._track, times[0], times[-1], TYPICAL_STRIDE_SECONDS, None, times, silhouettes, quality=quality
         )
@@ -126,10 +133,3 @@ class Pass:
     @property
     def judgment(self) -> Judgment:
         return Judgment(self._logits / np.float32(self.strides))
-
-    def quality(self, min_probability: float) -> float:
-        """0 if it is no walk."""
-        judgment = self.judgment
-        if judgment.probability < min_probability:
-            return 0
-        return judgment.quality * (1 - ONE_STRIDE_DISCOUNT / self.strides)
