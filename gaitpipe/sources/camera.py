@@ -7,6 +7,7 @@ from collections.abc import Generator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 
@@ -41,11 +42,12 @@ def ask_permission(index: int = 0) -> None:
 
 
 def _open(index: int) -> cv2.VideoCapture:
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # each back end logs its own failure
+    log: Any = getattr(cv2.utils, "logging", cv2)  # where OpenCV 4.10 has it
+    level = log.setLogLevel(0)  # silent, since each back end logs its own failure
     try:
         return cv2.VideoCapture(index)
     finally:
-        cv2.utils.logging.setLogLevel(level)
+        log.setLogLevel(level)
 
 
 def read_camera(index: int, resolution: tuple[int, int] | None = None) -> Generator[LiveFrame]:

@@ -46,7 +46,7 @@ class Places:
             recording, packed = msgspec.msgpack.decode(place, type=tuple[str, bytes])
             boxes = tuple(map(tuple, np.frombuffer(packed, "<f4").reshape(-1, 5).tolist()))
             first, last = boxes[0][0], boxes[-1][0]
-        except (ValueError, IndexError):  # a damaged mark is on no walk
+        except (ValueError, IndexError, msgspec.DecodeError):  # a damaged mark is on no walk
             return None
         lengths = {
             row: end - start
