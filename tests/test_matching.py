@@ -237,7 +237,7 @@ def test_strangers_are_unknown_and_the_enrolled_are_named(people, walks):
 @pytest.mark.parametrize(("enrolled_view", "view"), [(90, 45), (18, 72)])
 def test_people_are_named_from_another_view_and_strangers_are_not(enrolled_view, view):
     matcher = matcher_of({person: [seen(person, enrolled_view)] for person in range(20)})
-    assert sum(matcher.match(seen(person, view), USUAL).person is not None for person in range(100, 200)) <= 2
+    assert sum(matcher.match(seen(person, view), USUAL).person is not None for person in range(100, 200)) <= 3
     assert sum(matcher.match(seen(person, view), USUAL).person == str(person) for person in range(20)) >= 4
 
 

@@ -92,8 +92,7 @@ class SimilarityEvidence:
         starts, walks = np.cumsum(sizes) - sizes, self._enrolled.take(np.concatenate(members))
         first, second = unit(probes.vectors @ self._whitening), unit(walks.vectors @ self._whitening)
         cosines, sameness = first @ second.T, probes.sameness(walks, self._calibration)
-        weights = np.square(sameness)
-        weights /= np.repeat(np.add.reduceat(weights, starts, axis=1), sizes, axis=1)
+        weights = sameness / np.repeat(np.add.reduceat(sameness, starts, axis=1), sizes, axis=1)
 
         def mean(values: NDArray) -> NDArray:
             return np.add.reduceat(weights * values, starts, axis=1)
@@ -101,8 +100,16 @@ class SimilarityEvidence:
         means = np.array([weights[:, own] @ second[own] for own in map(slice, starts, starts + sizes)])
         to_mean = mean(cosines) / np.maximum(np.linalg.norm(means, axis=2).T, 1e-6)
         scores = (fisher_z(to_mean) + fisher_z(np.maximum.reduceat(cosines, starts, axis=1))) / 2
-        noise = probes.noise[:, None] + mean(weights * walks.noise)
-        return Comparison(scores, mean(sameness), mean(probes.stride_changes(walks)), noise)
+
+        # How much the evidence counts is taken from the best-scoring person for all. Otherwise, where nobody scores
+        # well, the one about whom least is known would come first.
+        sameness = mean(sameness)
+        best = (scores - self._calibration.even_score_rise * sameness).argmax(axis=1, keepdims=True)
+        noise, coat_change = (
+            np.take_along_axis(values, best, axis=1).repeat(len(people), axis=1)
+            for values in (probes.noise[:, None] + mean(weights * walks.noise), mean(probes.coat_changes(walks)))
+        )
+        return Comparison(scores, sameness, mean(probes.stride_changes(walks)), noise, coat_change)
 
     def _rows_of(self, person: int, also: int | None = None) -> Rows:
         start, count = self._starts[person], self._counts[person]

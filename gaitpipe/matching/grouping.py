@@ -24,7 +24,7 @@ from gaitpipe.models.model import Model
 from gaitpipe.records import Match, Walk
 
 MAX_WALKS = 15_000  # each is compared with every other
-MERGE_ALLOWANCE = 1.3  # in log odds, against what a name takes: a mean of many pairs' LLRs understates their evidence
+MERGE_ALLOWANCE = 2.0  # in log odds, from four tracks up: the mean of several pairs' LLRs understates their evidence
 LINKS_PER_GROUP = 3
 MIN_LINK_PROBABILITY = 0.05
 BLOCK_ROWS = 128
@@ -71,7 +71,8 @@ class Grouper:
             return [1] * len(self._walks)
         tree = linkage(self._dissimilarities(), "average")
         log_odds = MAX_RATIO - tree[:, 2] - np.log(np.arange(count - 1, 0, -1))
-        passing = tree[log_odds >= min_log_odds(self._settings.false_match_rate) - MERGE_ALLOWANCE, 2]
+        log_odds += MERGE_ALLOWANCE * np.minimum(tree[:, 3] / 2 - 1, 1)
+        passing = tree[log_odds >= min_log_odds(self._settings.false_match_rate), 2]
         labels = fcluster(tree, passing.max(initial=-1), "distance")[self._labels(self._tracks)]
         numbers: dict[int, int] = {}
         return [numbers.setdefault(label, len(numbers) + 1) for label in labels.tolist()]

@@ -4,21 +4,21 @@ import numpy as np
 
 from gaitpipe.matching.evidence import whitening
 from gaitpipe.matching.templates import Templates, spread_evenly, unit
-from gaitpipe.models.calibration import SimilarityCalibration
+from gaitpipe.models.calibration import PRIOR_PEOPLE, SimilarityCalibration
 from gaitpipe.models.features import Vectors
 
 MAX_RATIO = 15.0  # so that a copy of a walk does not outweigh all the other walks of a group
 MAX_SAMPLE = 64  # tracks that show how strangers score
-OWN_RATIO = 0.0  # the LLR from which a track of that sample may well be the same person, and is left out
-PEOPLE_FOR_HALF = 4  # with so many, the pile's own space has half of the weight that it can have
-WHITENED_SLOPE = 30.0
-WHITENED_EVEN = 0.15  # the cosine there, above the median, at which one person and two are equally likely
+OWN_RATIO = 1.0  # the LLR from which a track of that sample may well be the same person
+MAX_WHITENED_SHARE = 0.75
+WHITENED_SLOPE = 35.0
+WHITENED_EVEN = 0.34  # the cosine there, above the median, at which one person and two are even if nothing has changed
 
 
 class PileEvidence:
     """Symmetric LLRs between the rows of `tracks`.
 
-    In a pile of many people, half of each is the model's own. The other half is from the two tracks' cosine once the
+    In a pile of many people, a part of each is the model's own. The rest is from the two tracks' cosine once the
     pile's covariance is whitened away. That discounts whatever many tracks share, such as a bag or a common build.
     """
 
@@ -34,16 +34,17 @@ class PileEvidence:
             np.arange(count)[:, None] == sample,
         )
         ratios = self._calibration.log_ratios(comparison)
-        strangers = (ratios < OWN_RATIO) & ~itself
+        alike = (ratios > OWN_RATIO) | itself
+        strangers = (ratios < 0) & ~(alike @ alike[sample])  # neither like the track, nor like one that is like it
 
         # How much higher than usual each track scores against strangers, but for the likest, who is on trial.
         levels = self._calibration.cohort_levels(comparison, strangers) / self._calibration.score_scale
         self._levels = levels[np.arange(count), np.where(itself, -np.inf, ratios).argmax(axis=1)].astype(np.float32)
 
         self._whitened = unit(vectors @ whitening(vectors.T @ vectors / count))
-        self._even = WHITENED_EVEN + float(np.median(self._whitened[sample] @ self._whitened[sample].T))
+        self._median = float(np.median(self._whitened[sample] @ self._whitened[sample].T))
         people = 1 / float(1 - strangers.mean())
-        self._share = 0.5 * people**2 / (people**2 + PEOPLE_FOR_HALF**2)
+        self._share = MAX_WHITENED_SHARE * people**2 / (people**2 + PRIOR_PEOPLE**2)
 
     def log_ratios(self, rows: slice, columns: slice) -> Vectors:
         first, second = self._tracks.take(rows), self._tracks.take(columns)
@@ -52,5 +53,6 @@ class PileEvidence:
         comparison = first.comparison(second, self._calibration)
         levels = self._levels[rows, None] / 2 + self._levels[columns] / 2
         own = self._calibration.log_ratios(comparison._replace(score=comparison.score - levels))
-        whitened = WHITENED_SLOPE * (self._whitened[rows] @ self._whitened[columns].T - self._even)
+        even = self._median + WHITENED_EVEN * comparison.sameness
+        whitened = WHITENED_SLOPE * (self._whitened[rows] @ self._whitened[columns].T - even)
         return (own + self._share * (whitened - own)).clip(-MAX_RATIO, MAX_RATIO)

@@ -73,9 +73,14 @@ class Templates(NamedTuple):
         first, second = (np.log(np.maximum(facts[:, 2], 0.01)) for facts in (self.facts, others.facts))
         return abs(first[:, None] - second)
 
+    def coat_changes(self, others: Self) -> Vectors:
+        first, second = (self.model.circumstances(one.embeddings)[:, 1] for one in (self, others))
+        return abs(first[:, None] - second)
+
     def comparison(self, others: Self, calibration: SimilarityCalibration) -> Comparison:
         scores, noise = fisher_z(unit(self.vectors) @ unit(others.vectors).T), self.noise[:, None] + others.noise
-        return Comparison(scores, self.sameness(others, calibration), self.stride_changes(others), noise)
+        sameness = self.sameness(others, calibration)
+        return Comparison(scores, sameness, self.stride_changes(others), noise, self.coat_changes(others))
 
     def log_ratios(self, others: Self) -> Vectors:
         """(p, n) LLRs of one person against two, with no gallery to show how alike people look here."""

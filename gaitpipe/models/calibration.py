@@ -17,6 +17,7 @@ MAX_COSINE = 0.995
 MAX_COHORT_SCORE = 1.5  # a higher one is the walker's own, and says nothing of strangers
 PRIOR_PEOPLE = 3  # what is usual counts as this many people seen from the probe
 MAX_STRIDE_CHANGE = 0.15  # as a log ratio. A greater one is a change of pace, which anybody can make
+MIN_COAT_CHANGE = 0.15  # a smaller one is within the error of the estimate
 WALKS_POWER = 0.4  # one person's walks are alike, so n of them give a stranger only n ** 0.4 times the chances
 MAX_WIDENING = 1.08
 MAX_STEEPNESS = 14.0
@@ -37,13 +38,14 @@ class Comparison(NamedTuple):
 
     `score` is a `fisher_z`. `sameness` is 1 where nothing has changed between the two sides, and falls toward 0 as
     their views and outfits part. `stride_change` is a log ratio, and NaN if it is not known. `noise` is the sum over
-    the two sides of what short and ragged walks add.
+    the two sides of what short and ragged walks add. `coat_change` is that of the model's estimate, from 0 to 1.
     """
 
     score: NDArray
     sameness: NDArray
     stride_change: NDArray
     noise: NDArray
+    coat_change: NDArray
 
 
 class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
@@ -63,13 +65,16 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
     cohort_spread_weight: Bounded
     stride_weight: Bounded
     noise_weight: Annotated[float, Meta(ge=0, lt=1e3)]
+    coat_weight: Annotated[float, Meta(ge=0, lt=1e3)]
     best_walk_weight: Bounded  # of a track's best LLR, against their mean
     score_scale: Positive = 1.0  # these two put a trained model's scores on the built-in model's scale
     score_shift: Bounded = 0.0
 
     def slopes(self, comparison: Comparison) -> NDArray:
         """How much each LLR rises with the score."""
-        return self.slope * self.score_scale / (1 + self.noise_weight * comparison.noise)
+        coat_change = np.maximum(comparison.coat_change, MIN_COAT_CHANGE)
+        doubt = self.noise_weight * comparison.noise + self.coat_weight * coat_change
+        return self.slope * self.score_scale / (1 + doubt)
 
     def log_ratios(self, comparison: Comparison, cohort: NDArray[np.bool_] | None = None) -> NDArray:
         """(p, m). `cohort`, of (m,) or (p, m), marks the columns that are a fair sample of other people."""
@@ -147,14 +152,15 @@ Calibration = SimilarityCalibration | DistanceCalibration
 # Real people seen by one camera come much nearer to each other than simulated ones do, so these were fitted to real
 # recordings. docs/decisions.md says which, and how.
 BUILTIN = SimilarityCalibration(
-    half_changes=(30.0, 2.3, 0.57, 0.5, 0.7),
-    slope=20.0,
-    even_score=0.13,
-    even_score_rise=0.63,
-    stranger_score=0.25,
-    cohort_mean_weight=0.66,
-    cohort_spread_weight=1.15,
-    stride_weight=5.0,
-    noise_weight=0.5,
-    best_walk_weight=0.25,
+    half_changes=(25.0, 2.6, 1.0, 1.0, 1.0),
+    slope=37.9,
+    even_score=0.12,
+    even_score_rise=0.64,
+    stranger_score=0.22,
+    cohort_mean_weight=0.67,
+    cohort_spread_weight=1.0,
+    stride_weight=3.75,
+    noise_weight=0.65,
+    coat_weight=4.42,
+    best_walk_weight=0.1,
 )
