@@ -174,12 +174,13 @@ def test_a_likely_match_that_is_not_safe_reads_probably():
 
 
 def test_repeating_a_pass_adds_no_evidence_and_other_views_do():
-    matcher = matcher_of({"ada": [at(1, 0, view=0)]}, GEOMETRY)
-
-    def pooled(axes):
-        return matcher.match_together([at(0.3, axis) for axis in axes], USUAL)[0].candidates[0].probability
+    def pooled(axes, others=2):
+        people = {"ada": [at(1, 0, view=0)]} | {other: [at(0.1, 50 + other, view=0)] for other in range(others)}
+        matcher = matcher_of(people, GEOMETRY)
+        return matcher.match_together([at(0.35, axis) for axis in axes], USUAL)[0].candidates[0].probability
 
     assert pooled([1] * 8) == pytest.approx(pooled([1]), abs=1e-5) and 0.5 < pooled([1]) < pooled(range(1, 9))
+    assert pooled(range(1, 9), others=0) == pytest.approx(pooled([1], others=0), abs=1e-5)
 
 
 def test_a_track_that_passes_to_a_stranger_does_not_bring_them_the_name():

@@ -73,6 +73,8 @@ class SimilarityEvidence:
         ratios = self._calibration.log_ratios(comparison, (columns[:, None] == self._cohort).any(axis=1))
         # Passes that look alike repeat each other's errors, and add up only as far as they differ.
         independent = 1 / max(float(np.square(probes.vectors.mean(axis=0)).sum()), 1 / len(ratios))
+        # All repeat the camera's bias, and it takes two other people to show that.
+        independent **= min(len(self._counts) - 1, 2) / 2
         ratios, slopes = ratios[:, : len(people)], self._calibration.slopes(comparison)[:, : len(people)]
         mean, best = ratios.mean(axis=0), ratios.max(axis=0)
         pooled = independent * (mean + self._calibration.best_walk_weight * (best - mean))
