@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from gaitpipe.models.calibration import BUILTIN, Calibration
+from gaitpipe.models.calibration import BUILTIN, Calibration, fisher_z
 from gaitpipe.models.dlda import DirectLDA
 from gaitpipe.models.features import Vectors
 from gaitpipe.models.folds import Labels, folds
@@ -17,62 +18,76 @@ from gaitpipe.models.kernel import KernelEmbedder
 from gaitpipe.models.metric import on_sphere
 
 TRUSTS = (0.25, 1.0, 4.0)  # weights of one's own scatter against the built-in model's
-PEOPLE_FOR_HALF = 10  # with this many people, their mean counts as much as the built-in model's
+PEOPLE_FOR_HALF = 10  # with this many people, the scatter between them has half of the trust
 FALSE_PAIR_RATES = (0.005, 0.01, 0.02, 0.04)  # true matches are counted at each, since few pairs make one alone noisy
-SAME_VIEW_DEGREES = 20.0  # pairs within this are counted apart from the others, as strangers are more alike there
-MIN_GAIN = 0.03  # as a share of the true pairs. A greater trust must gain this much again
-MAX_LOSS = 0.01  # among the pairs within a view, or those across views
+SMALL_CHANGES = (0.25, 0.5, 0.4, 20.0)  # of bag, coat, slant and view. Strangers are more alike within these
+MIN_GAIN = 0.04  # as a share of the true pairs. A greater trust must gain this much again
+MIN_GAINED_PAIRS = 24  # each pair is held out in four folds
+MAX_LOSS = 0.01  # among the pairs with small changes, or among the others
 
-Axes = tuple[Vectors, Vectors, Vectors]
-"""A mean, a projection with unit spread within a person, and the discriminability of its axes."""
+Axes = tuple[Vectors, Vectors]
+"""A projection with unit spread within a person, and the discriminability of its axes."""
 
 
-def adapt(base: KernelEmbedder, samples: Vectors, views: Vectors, labels: Labels) -> tuple[KernelEmbedder, Calibration]:
-    """`samples` and `views` are from `base.project`. Where nothing is gained, the result is `base` itself."""
+def adapt(
+    base: KernelEmbedder, samples: Vectors, estimates: Vectors, labels: Labels
+) -> tuple[KernelEmbedder, Calibration]:
+    """`samples` and `estimates` are from `base.project`. Where nothing is gained, the result is `base` itself."""
 
-    def cosines(rows: Labels, axes: Axes | None = None) -> Vectors:
-        projected, spreads = samples[rows], base.discriminability
-        if axes:
-            projected, spreads = (projected - axes[0]) @ axes[1], axes[2]
+    def pair_scores(rows: Labels, axes: Axes | None = None) -> Vectors:
+        projected, spreads = (samples[rows] @ axes[0], axes[1]) if axes else (samples[rows], base.discriminability)
         vectors = on_sphere(projected[:, : base.vector_size], spreads[: base.vector_size])
-        return (vectors @ vectors.T)[np.triu_indices(len(rows), 1)]
+        return fisher_z((vectors @ vectors.T)[np.triu_indices(len(rows), 1)])
 
     # 1. Score each pair of held-out walks with the built-in axes, and with those of each trust.
     scores, facts = [], []
     for training, held in folds(labels):
         axes_for = _joint_axes(base, samples[training], labels[training])
-        scores.append([cosines(held), *(cosines(held, axes_for(trust)) for trust in TRUSTS)])
+        scores.append([pair_scores(held), *(pair_scores(held, axes_for(trust)) for trust in TRUSTS)])
         first, second = (held[side] for side in np.triu_indices(len(held), 1))
-        facts.append([labels[first] == labels[second], abs(views[first] - views[second]) < SAME_VIEW_DEGREES])
+        facts.append(
+            [labels[first] == labels[second], (abs(estimates[first] - estimates[second]) < SMALL_CHANGES).all(axis=1)]
+        )
     if not scores:
         return base, BUILTIN
     (usual, *trained), (same, near) = np.hstack(scores), np.hstack(facts)
+    if not (parts := [part for part in (near, ~near) if (part & same).any() and (part & ~same).any()]):
+        return base, BUILTIN
 
-    # 2. Choose the least trust that gains what can be gained.
+    # 2. Lower each trust's scores until its likest strangers score no higher than before. They are never raised: a few
+    # people may hold no look-alikes. Then choose the least trust that gains what can be gained.
     chosen, best = None, 0.0
-    for index, pairs in enumerate(trained):
-        gains = [
-            _true_matches(pairs[part], same[part]) - _true_matches(usual[part], same[part]) for part in (near, ~near)
-        ]
-        harmless = all(gain >= -MAX_LOSS * same[part].sum() for gain, part in zip(gains, (near, ~near), strict=True))
-        if harmless and sum(gains) > best + MIN_GAIN * same.sum():
-            chosen, best = index, sum(gains)
+    for trust, pairs in zip(TRUSTS, trained, strict=True):
+        shift = -max(_excess(pairs[part & ~same], usual[part & ~same]) for part in parts)
+        gains = [_gain(pairs[part] + shift, usual[part], same[part]) for part in parts]
+        harmless = all(gain >= -MAX_LOSS * same[part].sum() for gain, part in zip(gains, parts, strict=True))
+        if harmless and sum(gains) > best + max(MIN_GAIN * same.sum(), MIN_GAINED_PAIRS):
+            chosen, best = (trust, shift), sum(gains)
     if chosen is None:
         return base, BUILTIN
 
     # 3. Fit to everybody, and fold the result into the built-in projection.
-    mean, projection, spreads = _joint_axes(base, samples, labels)(TRUSTS[chosen])
-    mean = base.mean + base.projection @ np.linalg.solve(base.projection.T @ base.projection, mean)
-    embedder = base._replace(mean=mean, projection=base.projection @ projection, discriminability=spreads)
-    return embedder, BUILTIN.rescaled(trained[chosen][~same], usual[~same])
+    trust, shift = chosen
+    rotation, spreads = _joint_axes(base, samples, labels)(trust)
+    embedder = base._replace(projection=base.projection @ rotation, discriminability=spreads)
+    return embedder, replace(BUILTIN, score_shift=shift)
 
 
-def _true_matches(scores: Vectors, same: NDArray[np.bool_]) -> float:
-    """How many of the pairs of one person's walks score above nearly all pairs of strangers."""
-    if same.all():
-        return 0.0
-    thresholds = np.quantile(scores[~same], 1 - np.array(FALSE_PAIR_RATES))
-    return float((scores[same, None] > thresholds).sum() / len(thresholds))
+def _thresholds(strangers: Vectors) -> Vectors:
+    return np.quantile(strangers, 1 - np.array(FALSE_PAIR_RATES))
+
+
+def _excess(strangers: Vectors, usual: Vectors) -> float:
+    """How much higher than usual the likest strangers score: outright, or against the rest, as in a gallery."""
+    outright = float(np.mean(_thresholds(strangers) - _thresholds(usual)))
+    return max(0.0, outright, outright - float(strangers.mean() - usual.mean()))
+
+
+def _gain(scores: Vectors, usual: Vectors, same: NDArray[np.bool_]) -> float:
+    """How many more true pairs pass with `scores` than with `usual`, whose thresholds are not lowered for them."""
+    before = _thresholds(usual[~same])
+    after = np.maximum(before, _thresholds(scores[~same]))
+    return float((scores[same, None] > after).sum() - (usual[same, None] > before).sum()) / len(before)
 
 
 def _joint_axes(base: KernelEmbedder, samples: Vectors, labels: Labels) -> Callable[[float], Axes]:
@@ -91,7 +106,7 @@ def _joint_axes(base: KernelEmbedder, samples: Vectors, labels: Labels) -> Calla
         people, names = _people_with_scatter(joint_between, joint_within)
         dlda = DirectLDA().fit(people, names)
         projection, spreads = dlda.projection_ * np.sqrt(len(people)), dlda.discriminability_
-        return share * means.mean(axis=0), projection.astype(np.float32), spreads.astype(np.float32)
+        return projection.astype(np.float32), spreads.astype(np.float32)
 
     return axes_for
 

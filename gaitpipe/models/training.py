@@ -39,7 +39,7 @@ def fit_stream(examples: Iterable[tuple[Walk, str]], method: Method = "default")
     """Fit to walks with their people as they come, keeping 3 KB of each at most."""
     check_method(method)
     base, examples = _builtin_embedder(), iter(examples)
-    people, digests, samples, views = list[str](), list[bytes](), bytearray(), list[float]()
+    people, digests, samples = list[str](), list[bytes](), bytearray()
     while batch := list(islice(examples, BATCH_WALKS)):
         walks = [walk for walk, _ in batch]
         people += [person for _, person in batch]
@@ -47,9 +47,7 @@ def fit_stream(examples: Iterable[tuple[Walk, str]], method: Method = "default")
         if method == "dlda":
             samples += halved(np.array([walk.gei for walk in walks])).data
         else:
-            projected, estimates = base.project(walks)
-            samples += projected.data
-            views += estimates[:, -1].tolist()
+            samples += np.hstack(base.project(walks)).data
 
     names, labels = np.unique(people, return_inverse=True)
     if len(names) < 2:
@@ -61,8 +59,9 @@ def fit_stream(examples: Iterable[tuple[Walk, str]], method: Method = "default")
         if method == "dlda":
             fitted = _fit_paper(np.frombuffer(samples, np.uint8).reshape(-1, ROWS, COLUMNS), labels)
         else:
-            projected = np.frombuffer(samples, np.float32).reshape(len(labels), -1)
-            fitted = adapt(base, projected, np.array(views, np.float32), labels)
+            rows = np.frombuffer(samples, np.float32).reshape(len(labels), -1)
+            projected, estimates = np.hsplit(rows, [len(base.discriminability)])
+            fitted = adapt(base, projected, estimates, labels)
     except NoSpreadError as error:
         raise ModelError(f"these walks cannot be trained on, as {error}") from error
     return Model.assemble(*fitted, names.tolist(), digests)
@@ -70,8 +69,8 @@ def fit_stream(examples: Iterable[tuple[Walk, str]], method: Method = "default")
 
 def differs_from_builtin(model: Model) -> bool:
     """False for a trained model that kept the built-in weights, because its own recognised no more walks."""
-    embedder = model.embedder
-    return not isinstance(embedder, KernelEmbedder) or not np.array_equal(embedder.mean, _builtin_embedder().mean)
+    embedder, usual = model.embedder, _builtin_embedder().discriminability
+    return not isinstance(embedder, KernelEmbedder) or not np.array_equal(embedder.discriminability, usual)
 
 
 def fit_paper_dlda(geis: Image, people: ArrayLike) -> PixelEmbedder:
