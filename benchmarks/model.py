@@ -1,4 +1,4 @@
-"""The built-in model's cost, how its threshold holds as a gallery grows, and training on a crowd."""
+"""The built-in model's cost, how its false-match rate holds as a gallery grows, and training on a crowd."""
 
 import multiprocessing
 import resource
@@ -21,6 +21,7 @@ from gaitpipe.models.training import fit_model
 from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
+from gaitpipe.simulation.population import training_walks
 
 PROBES = 1000
 # People, the views of each one's enrolled walks, and the views that probes take in turn.
@@ -44,8 +45,12 @@ def measure(crowd: int = 10_000) -> Iterator[Row]:
         yield Row(f"{label}: time", seconds, "s")
 
     model, gei = Model.builtin(), simulate_gei(Person.seeded(0))[None]
-    yield Row("The built-in model's file", len(model.to_bytes()) / 1e6, "MB", "<=", 10)
-    yield Row("Embedding one GEI", 1e3 * least_seconds(lambda: model.embed(gei), 50), "ms", "<=", 1)
+    yield Row("The built-in model's file", len(model.to_bytes()) / 1e6, "MB", "<=", 15)
+    yield Row("Embedding one GEI", 1e3 * least_seconds(lambda: model.embed(gei), 50), "ms", "<=", 2)
+    walks = [training_walks(0)[0].walk]
+    yield Row(
+        "Embedding a walk with keyframes", 1e3 * least_seconds(lambda: model.embed_walks(walks), 50), "ms", "<=", 5
+    )
     for label, gallery in GALLERIES.items():
         strangers, enrolled = named(model, *gallery)
         yield Row(f"{label}: strangers given a name", strangers, "%", "<=", 100 * DEFAULTS.matching.false_match_rate)

@@ -78,7 +78,7 @@ def test_chunks_and_sample_types_give_one_answer(problem):
     exact = DirectLDA(2, 0.1).fit_transform(pixels.astype(float), labels)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dlda, "CHUNK_VALUES", 1)
-        patch.setattr(dlda, "LEAST_CHUNK_ROWS", 3)
+        patch.setattr(dlda, "MIN_CHUNK_ROWS", 3)
         for samples in (pixels, pixels.astype(np.float32)):
             np.testing.assert_allclose(DirectLDA(2, 0.1).fit_transform(samples, labels), exact, atol=1e-3)
 

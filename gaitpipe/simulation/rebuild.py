@@ -67,10 +67,11 @@ def fit_kernel(people: Sequence[Sequence[Example]], count: int) -> KernelMap:
     leftward = np.tanh(odd @ facing)
 
     # 2. The principal components of the GEIs' descriptions, and of the keyframes'.
-    of_geis = PCA(min(GEI_AXES, count), svd_solver="covariance_eigh")
+    solver = "covariance_eigh" if len(walks) > odd.shape[1] else "full"
+    of_geis = PCA(min(GEI_AXES, count), svd_solver=solver)
     gei_parts = of_geis.fit_transform(faced(even, odd, leftward))
     even, odd = describe_keyframes([walk.keyframes.silhouettes for walk in walks])
-    of_keyframes = PCA(min(KEYFRAME_AXES, count), svd_solver="covariance_eigh")
+    of_keyframes = PCA(min(KEYFRAME_AXES, count), svd_solver=solver)
     keyframe_parts = of_keyframes.fit_transform(faced(even, odd, leftward))
     weight = KEYFRAME_WEIGHT * np.sqrt(of_geis.explained_variance_.sum() / of_keyframes.explained_variance_.sum())
     parts = np.hstack([gei_parts, weight * keyframe_parts], dtype=np.float32)
