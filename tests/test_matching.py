@@ -16,7 +16,7 @@ from gaitpipe.config import MatchingSettings
 from gaitpipe.matching.doubts import doubts, two_people, unlike
 from gaitpipe.matching.facts import facts_of
 from gaitpipe.matching.matcher import Matcher, compare
-from gaitpipe.models.calibration import BUILTIN, DistanceCalibration, fisher_z
+from gaitpipe.models.calibration import BUILTIN, DistanceCalibration
 from gaitpipe.records import Walk
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
@@ -211,13 +211,9 @@ def test_what_varies_within_the_other_enrolled_people_is_discounted():
     assert (ada_among(axis=0), ada_among(axis=1)) == ("ada", None)
 
 
-def test_a_rescaled_calibration_gives_strangers_the_same_scores():
-    reference = np.tanh(np.random.default_rng(0).normal(0.3, 0.2, 5000))
-    cosines = np.tanh(0.8 * fisher_z(reference) - 0.1)
-    rescaled = BUILTIN.rescaled(cosines, reference)
-    assert rescaled.score_scale * fisher_z(cosines) + rescaled.score_shift == pytest.approx(
-        fisher_z(reference), abs=1e-4
-    )
+def test_the_nearest_comes_first_where_nobody_scores_well():
+    people = {"long": [at(0.5, 0, cycles=9, quality=1.0)], "ragged": [at(0.4, 1, cycles=1, quality=0.1)]}
+    assert matcher_of(people, GEOMETRY).match(at(1, 60), USUAL).candidates[0].person == "long"
 
 
 @pytest.mark.parametrize("steepness", [2, 5, 12])

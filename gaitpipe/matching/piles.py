@@ -38,7 +38,7 @@ class PileEvidence:
         strangers = (ratios < 0) & ~(alike @ alike[sample])  # neither like the track, nor like one that is like it
 
         # How much higher than usual each track scores against strangers, but for the likest, who is on trial.
-        levels = self._calibration.cohort_levels(comparison, strangers) / self._calibration.score_scale
+        levels = self._calibration.cohort_levels(comparison, strangers)
         self._levels = levels[np.arange(count), np.where(itself, -np.inf, ratios).argmax(axis=1)].astype(np.float32)
 
         self._whitened = unit(vectors @ whitening(vectors.T @ vectors / count))

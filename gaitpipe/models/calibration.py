@@ -5,7 +5,6 @@ from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 Positive = Annotated[float, Meta(gt=0, lt=1e9)]
@@ -67,27 +66,26 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
     noise_weight: Annotated[float, Meta(ge=0, lt=1e3)]
     coat_weight: Annotated[float, Meta(ge=0, lt=1e3)]
     best_walk_weight: Bounded  # of a track's best LLR, against their mean
-    score_scale: Positive = 1.0  # these two put a trained model's scores on the built-in model's scale
-    score_shift: Bounded = 0.0
+    score_shift: Bounded = 0.0  # lowers a trained model's scores to those that the built-in model gives strangers
 
     def slopes(self, comparison: Comparison) -> NDArray:
         """How much each LLR rises with the score."""
         coat_change = np.maximum(comparison.coat_change, MIN_COAT_CHANGE)
         doubt = self.noise_weight * comparison.noise + self.coat_weight * coat_change
-        return self.slope * self.score_scale / (1 + doubt)
+        return self.slope / (1 + doubt)
 
     def log_ratios(self, comparison: Comparison, cohort: NDArray[np.bool_] | None = None) -> NDArray:
         """(p, m). `cohort`, of (m,) or (p, m), marks the columns that are a fair sample of other people."""
-        score = self.score_scale * comparison.score + self.score_shift
+        score = comparison.score + self.score_shift
         margin = score - self.even_score - self.even_score_rise * comparison.sameness
         if cohort is not None:
             margin -= self.cohort_levels(comparison, cohort)
         stride = np.minimum(comparison.stride_change, MAX_STRIDE_CHANGE) - MAX_STRIDE_CHANGE / 2
-        return self.slopes(comparison) / self.score_scale * margin - self.stride_weight * np.nan_to_num(stride)
+        return self.slopes(comparison) * margin - self.stride_weight * np.nan_to_num(stride)
 
     def cohort_levels(self, comparison: Comparison, cohort: NDArray[np.bool_]) -> NDArray:
         """How much higher than usual the best strangers score, judged for each column by all the others."""
-        score, sameness = self.score_scale * comparison.score + self.score_shift, comparison.sameness
+        score, sameness = comparison.score + self.score_shift, comparison.sameness
         excess = (np.minimum(score, MAX_COHORT_SCORE) - self.stranger_score * (1 + 2 * sameness) / 3) * cohort
         count = cohort.sum(axis=-1, keepdims=True) - cohort
         total, squares = (values.sum(axis=1, keepdims=True) - values for values in (excess, excess**2))
@@ -95,17 +93,6 @@ class SimilarityCalibration(Struct, frozen=True, tag="similarity"):
         variance = (scatter + PRIOR_PEOPLE * self.stranger_score**2) / (np.maximum(count - 1, 0) + PRIOR_PEOPLE)
         mean, spread = total / (count + 1), np.sqrt(variance) - self.stranger_score
         return self.cohort_mean_weight * mean + self.cohort_spread_weight * spread
-
-    def rescaled(self, cosines: NDArray, reference: NDArray) -> Self:
-        """For another model, which gives `cosines` to the pairs of strangers to which this one gives `reference`.
-
-        Its scores are stretched to the same spread, and shifted so that the likest strangers score no higher.
-        """
-        scores, reference = fisher_z(cosines), fisher_z(reference)
-        scale = float(np.clip(reference.std() / (scores.std() + 1e-6), 0.5, 1.5))
-        shares = 0.9, 0.95, 0.99
-        shift = float(np.mean(np.quantile(reference, shares) - scale * np.quantile(scores, shares)))
-        return replace(self, score_scale=scale, score_shift=shift)
 
 
 class DistanceCalibration(Struct, frozen=True, tag="distance"):
