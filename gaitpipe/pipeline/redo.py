@@ -14,6 +14,7 @@ from gaitpipe.stages.segmentation.person.masks import shared_area
 from gaitpipe.stages.segmentation.person.segmenter import PersonSegmenter
 
 FINE_QUALITY = 0.8  # the network gives more for nearly everyone who walks alone
+MIN_QUALITY = 0.4  # a walk that neither segmenter makes better than this is not of one whole person
 MIN_SHARED = 0.4  # of a silhouette's mask, which lies on a person if it is that person or a part of them
 
 
@@ -106,14 +107,17 @@ class Redo:
     def _keep_found(self, found: Frame) -> None:
         """The network takes a close pair for one person, so only a fine walk outweighs a pass that was seen as two."""
         pairs = {track for track, origin in self._origins.items() if origin.reason is Reason.MERGED}
-        refused = {walk.track for walk in found.walks if walk.track in pairs and (walk.quality or 0) < FINE_QUALITY}
+        refused = {
+            walk.track: Reason.MERGED if walk.track in pairs else Reason.BROKEN
+            for walk in found.walks
+            if (walk.quality or 0) < (FINE_QUALITY if walk.track in pairs else MIN_QUALITY)
+        }
         self._cycles += found.cycles
         self._growing += found.growing
         self._walks += [walk for walk in found.walks if walk.track not in refused]
         for ending in found.endings:
-            self._endings.append(
-                replace(ending, reason=Reason.MERGED, someone=True) if ending.track in refused else ending
-            )
+            reason = refused.get(ending.track)
+            self._endings.append(replace(ending, reason=reason, someone=True) if reason else ending)
         self._origins = {track: origin for track, origin in self._origins.items() if track in found.tracks}
 
     def _keep_unreplaced(self, case: Case) -> None:

@@ -83,7 +83,8 @@ class Follower:
                 person.refit_due, refitted = now + REFIT_SECONDS, self._refitted(pose, frame)
                 if refitted is not pose:
                     person.restart(pose := refitted, now)
-            if sighting := _sighting(pose, frame, MIN_PRESENCE, ignored):
+            shown = replace(frame, patches=()) if person.keeps_to_one_spot else frame
+            if sighting := _sighting(pose, shown, MIN_PRESENCE, ignored):
                 rivals = [other for other in self.people if other.track in person.met and _are_near(person, other, now)]
                 crowded = bool(rivals) or now - person.seen > MISSED_SECONDS
                 misfit = person.misfit(sighting, now, crowded=crowded)

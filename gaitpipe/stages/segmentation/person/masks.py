@@ -17,14 +17,15 @@ from gaitpipe.stages.segmentation.person.network import CROP_PIXELS, Floats, Pos
 MARGIN_PIXELS = 16  # around the network's mask, within which all else happens
 CELL_PIXELS = 4  # the colours on either side of the outline are averaged in cells of this size
 SNAP_PIXELS = 6  # the furthest that an edge draws the outline outward
+SURE_LOGIT = 4.0  # such a pixel is kept wherever the landmarks are, as they may have missed a leg
 MAX_LOGIT = 8.0
 BIAS_LOGITS = 1.5  # toward the body, as background subtraction counts a blurred edge in
 SNAP_LOGITS = 6.0  # what a pixel gains by having the body's colour, or loses by having the surroundings'
 FAINT_CONTRAST = 300.0  # squared levels; between colours that differ less, the network's word counts for more
-CORE_PIXELS = 6  # so far inside the outline, the body is certain
-REACH_PIXELS = 8  # so far outside it, the foreground is not the body
-MISSED_PIXELS = 3  # half the width of a part of the body that the foreground must not lack
-MIN_AGREEMENT = 0.5  # intersection over union with the foreground nearby, below which none of it is used
+CORE_PIXELS = 8  # so far inside the outline, the body is certain
+REACH_PIXELS = 11  # so far outside it, the foreground is not the body
+MISSED_PIXELS = 5  # half the width of a part of the body that the foreground must not lack
+MIN_AGREEMENT = 0.55  # intersection over union with the foreground nearby, below which none of it is used
 MIN_PIECE_SHARE = 0.04  # of the largest piece
 
 # Chains of landmarks, and how far from them the body may reach, in body heights: a backpack, a skirt, a sleeve.
@@ -33,7 +34,7 @@ BONES = (([11, 23, 24, 12, 0], 0.24), ([31, 27, 25, 23, 24, 26, 28, 32], 0.14), 
 
 def body_mask(pose: Pose, frame: Frame) -> Patch | None:
     """The person's tight box, mask and landmarks, if any of them is in the picture."""
-    body = _main_pieces(_near_the_bones(pose) * (pose.logits > 0))
+    body = _main_pieces(_near_the_bones(pose) * (pose.logits > 0) | np.uint8(255) * (pose.logits > SURE_LOGIT))
     x, y, width, height = cv2.boundingRect(body)
     if not width:
         return None

@@ -16,6 +16,7 @@ PROVEN_LOOKS = 4  # with fewer, the velocity is unknown, and the person may be a
 STILL_SECONDS = 1.2  # with legs that keep within STILL_HEIGHTS for this long, a person is not walking
 STILL_HEIGHTS = 0.04
 RESTING_SECONDS = 0.3  # between looks at someone who is not walking, or whose legs are out of the picture
+SPOT_SECONDS, SPOT_HEIGHTS = 1.0, 0.25  # who has not gone so far in so long keeps to one spot
 LEAVING_SPEED = 0.25  # body heights a second
 
 MAX_SHIFT_HEIGHTS = 0.3  # from where a person was expected,
@@ -43,6 +44,7 @@ class Person:
         self._turns = TurnCheck()
         self.met: set[int] = set()
         self.seen = self.due = self.refit_due = self.moved = now
+        self._origin: tuple[float, Crop] | None = now, pose.fitted
         self.restart(pose, now)
 
     def restart(self, pose: Pose, now: float) -> None:
@@ -59,6 +61,11 @@ class Person:
     @property
     def is_proven(self) -> bool:
         return self.looks >= PROVEN_LOOKS
+
+    @property
+    def keeps_to_one_spot(self) -> bool:
+        """Whether they stay where they were first seen, as on a treadmill. The background then shows them too."""
+        return self._origin is not None and self.seen - self._origin[0] > SPOT_SECONDS
 
     def expected(self, now: float) -> Crop:
         (first, x0, y0), (last, x, y) = self._path[0], self._path[-1]
@@ -82,6 +89,8 @@ class Person:
         self._path.append((now, *pose.fitted[:2]))
         while len(self._path) > 2 and now - self._path[0][0] > PATH_SECONDS:
             self._path.popleft()
+        if self._origin and math.dist(self._origin[1], (*pose.fitted[:2], self.side)) > SPOT_HEIGHTS * self.height:
+            self._origin = None
         rows, columns = picture.luma.shape
         whole = sighting.patch.xyxy[0] > 0 and sighting.patch.xyxy[2] < columns
         speed = (self.expected(now + 1).x - pose.fitted.x) / self.height
