@@ -23,7 +23,9 @@ from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.stages.alignment import align
 from gaitpipe.stages.cycles import quality
 from gaitpipe.stages.cycles.detection import detect_cycles
+from gaitpipe.stages.cycles.period import Rhythm, find_rhythm
 from gaitpipe.stages.cycles.quality import TRUSTED, Finding, judge_stride
+from gaitpipe.stages.cycles.strides import Course, has_turned
 from gaitpipe.stages.energy import average
 from gaitpipe.stages.outcomes import judged_gei, walks_of
 from gaitpipe.stages.silhouettes import extract_silhouettes
@@ -260,3 +262,18 @@ def test_a_reason_says_when_the_network_would_help():
     assert (
         missed.needs_network and missed.reason.startswith(Reason.ON_THE_SPOT) and "gaitpipe download" in missed.reason
     )
+
+
+@pytest.mark.parametrize(("travel", "turned"), [(0.6 - 0.3j, False), (0.3 + 0.7j, True), (0j, True), (-0.6, True)])
+def test_wavering_landmarks_are_no_turn_on_a_straight_way(travel, turned):
+    assert has_turned(Course(travel, 0.7 + 0.7j), Course(0.6 - 0.4j, 0.7 - 0.7j)) == turned
+
+
+def test_refused_parts_of_a_step_do_not_count_against_the_slow_stride_that_holds_them(monkeypatch):
+    def hasty(signals, *rest):
+        return Rhythm(0.9, 0.9) if rest[-1] and np.ptp(signals.times) < 1.8 else find_rhythm(signals, *rest)
+
+    monkeypatch.setattr("gaitpipe.stages.cycles.history.find_rhythm", hasty)
+    walker = Walker.at(1, (0, 4.5)).mark_time(1.3)
+    [walk] = outcomes_of_masks(truths(Scene((walker,), fps=50, seconds=1.3)), "person", slowness=4)
+    assert walk.stride_seconds == pytest.approx(4 * walker.stride_seconds, rel=0.08)

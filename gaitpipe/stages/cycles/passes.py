@@ -26,7 +26,7 @@ from gaitpipe.stages.cycles.strides import (
 STRIDE_LENIENCY = 0.3  # a stride needs this share of the probability that its whole pass does
 MIN_PROBABILITY_AT_EDGE = 0.9  # of a stride whose feet touch the bottom of the picture
 MIN_PERIODICITY_IN_PLACE = 0.22  # for someone who does not cross the picture, which is less proof of a stride
-NEIGHBOUR_STRIDES = 0.55  # spans that begin closer than this share most of their frames
+MIN_NEIGHBOUR_OVERLAP = 0.45  # of the longer of two spans
 MIN_UNTIMED_SECONDS = 0.6  # one step
 MIN_QUALITY = 0.3  # of footage; one wholly ragged stride falls short of it
 ONE_STRIDE_DISCOUNT = 0.15  # of the quality; it halves with two strides, and so on
@@ -47,7 +47,7 @@ class StrideFilter:
         self._min_probability = MIN_PROBABILITY_STORED if frame.segmenter == "stored" else MIN_PROBABILITY
         self._track, self._segmenter = track, frame.segmenter
         self.focal_pixels = max(frame.picture.luma.shape)  # a usual lens; it only scales travel in depth
-        self._refused: list[tuple[float, Floats]] = []  # the start and the logits of the latest refused spans
+        self._refused: list[tuple[float, float, Floats]] = []  # the start, end and logits of the latest refused spans
 
     def stride(self, samples: list[Sample], start: float, end: float, rhythm: Rhythm) -> Stride | None:
         seconds, samples = rhythm.stride_seconds, of_one_height(samples)
@@ -72,10 +72,10 @@ class StrideFilter:
         silhouettes = tuple(sample.aligned for sample in samples)
         own = judge_stride(np.array(silhouettes), (np.array(times) - start) / seconds, course.travel)
         # Refused neighbours count too, or a doubtful walker would be tried until one span passed by chance.
-        self._refused = [span for span in self._refused if abs(start - span[0]) < NEIGHBOUR_STRIDES * seconds]
-        judgment = Judgment(np.mean([own.logits, *(logits for _, logits in self._refused)], axis=0))
+        self._refused = [span for span in self._refused if _overlap(start, end, *span[:2]) > MIN_NEIGHBOUR_OVERLAP]
+        judgment = Judgment(np.mean([own.logits, *(logits for *_, logits in self._refused)], axis=0))
         if judgment.probability < (MIN_PROBABILITY_AT_EDGE if at_edge else STRIDE_LENIENCY * self._min_probability):
-            self._refused.append((start, own.logits))
+            self._refused.append((start, end, own.logits))
             self.observed.refuse(judgment, at_edge)
             return None
         points = landmarks if len(landmarks) == len(times) else None
@@ -102,6 +102,10 @@ class StrideFilter:
         return Cycle(
             self._track, times[0], times[-1], TYPICAL_STRIDE_SECONDS, None, times, silhouettes, quality=quality
         )
+
+
+def _overlap(start: float, end: float, other_start: float, other_end: float) -> float:
+    return (min(end, other_end) - max(start, other_start)) / max(end - start, other_end - other_start)
 
 
 class Pass:

@@ -95,11 +95,12 @@ def has_turned(course: Course, before: Course) -> bool:
     crossing = min(abs(course.travel.real), abs(before.travel.real)) > MIN_TRAVEL
     if crossing and course.travel.real * before.travel.real < 0:
         return True
+    bent = _degrees_between(course.travel, before.travel) > TRAVEL_TURN_DEGREES
     if course.facing is not None and before.facing is not None:
-        return _degrees_between(course.facing, before.facing) > TURN_DEGREES
-    if crossing or min(abs(course.travel), abs(before.travel)) < MIN_TRAVEL:
-        return False  # crossing the picture is surer evidence than growing
-    return _degrees_between(course.travel, before.travel) > TRAVEL_TURN_DEGREES
+        # A small walker's landmarks waver, so their way must bend too if it can be seen.
+        return _degrees_between(course.facing, before.facing) > TURN_DEGREES and (bent or not crossing)
+    # Crossing the picture is surer evidence than growing.
+    return bent and not crossing and min(abs(course.travel), abs(before.travel)) >= MIN_TRAVEL
 
 
 def _degrees_between(a: complex, b: complex) -> float:
