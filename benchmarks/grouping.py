@@ -1,10 +1,10 @@
 """`gaitpipe group` on a large converted folder, and on one ten times as large."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -45,7 +45,7 @@ def measure(size: int = 10_000) -> Iterator[Row]:
         walks = sample_walks()
         convert(folder / "walks", size, lambda person, number: rolled(walks[number % len(walks)], person))
         seconds, memory, _ = group(folder / "walks")
-        yield Row(f"`group`, {size:,} converted walks with keyframes", seconds, "s", "<=", 30)
+        yield Row(f"`group`, {size:,} converted walks with keyframes, CPU time", seconds, "s", "<=", 30)
         yield Row("The same, peak memory", memory / 1e9, "GB", "<=", 2)
         for copy in range(10):
             (large / str(copy)).mkdir(parents=True)
@@ -79,14 +79,19 @@ def convert(folder: Path, size: int, walk_of: Callable[[int, int], Walk]) -> Non
             (folder / f"{source}{RECORD_SUFFIX}").write_bytes(pack_record(record, reading))
 
 
+def children_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def group(folder: Path) -> tuple[float, int, str]:
-    """The whole command's wall time, the most memory that it was seen to hold, and its lines."""
+    """The whole command's CPU time, the most memory that it was seen to hold, and its lines."""
     words = [sys.executable, "-m", "gaitpipe", "group", folder, "--json"]
-    began, peak = time.perf_counter(), 0
+    began, peak = children_seconds(), 0
     with psutil.Popen(words, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as run:
         while True:
             with suppress(subprocess.TimeoutExpired):
                 lines = run.communicate(timeout=0.1)[0]
-                return time.perf_counter() - began, peak, lines
+                return children_seconds() - began, peak, lines
             with suppress(psutil.NoSuchProcess):
                 peak = max(peak, sum(process.memory_info().rss for process in (run, *run.children())))

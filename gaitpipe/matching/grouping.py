@@ -1,12 +1,11 @@
 """Group unlabelled walks into people."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
 from scipy.special import expit
@@ -25,6 +24,7 @@ from gaitpipe.records import Match, Walk
 
 MAX_WALKS = 15_000  # each is compared with every other
 MERGE_ALLOWANCE = 2.0  # in log odds, from four tracks up: the mean of several pairs' LLRs understates their evidence
+CROWD = 30  # people, beyond whom look-alikes are commoner than the LLRs say. Measured on simulated crowds
 LINKS_PER_GROUP = 3
 MIN_LINK_PROBABILITY = 0.05
 BLOCK_ROWS = 128
@@ -70,7 +70,7 @@ class Grouper:
         if (count := len(self._tracks)) < 2:
             return [1] * len(self._walks)
         tree = linkage(self._dissimilarities(), "average")
-        log_odds = MAX_RATIO - tree[:, 2] - np.log(np.arange(count - 1, 0, -1))
+        log_odds = MAX_RATIO - tree[:, 2] - _log_odds_against(np.arange(count - 1, 0, -1))
         log_odds += MERGE_ALLOWANCE * np.minimum(tree[:, 3] / 2 - 1, 1)
         passing = tree[log_odds >= min_log_odds(self._settings.false_match_rate), 2]
         labels = fcluster(tree, passing.max(initial=-1), "distance")[self._labels(self._tracks)]
@@ -91,7 +91,9 @@ class Grouper:
         links, places = {}, np.arange(len(groups))
         for _ in range(LINKS_PER_GROUP):
             best = ratios.argmax(axis=1)
-            for a, b, chance in zip(places, best, expit(ratios[places, best] - math.log(len(groups) - 1)), strict=True):
+            for a, b, chance in zip(
+                places, best, expit(ratios[places, best] - _log_odds_against(len(groups) - 1)), strict=True
+            ):
                 if chance >= MIN_LINK_PROBABILITY:
                     links[int(min(a, b)), int(max(a, b))] = float(chance)
             ratios[places, best] = -np.inf
@@ -151,6 +153,11 @@ class Grouper:
         first, second = np.sort(self._clashing(self._tracks), axis=1).T
         condensed[first * (2 * count - first - 3) // 2 + second - 1] = 1e15
         return condensed
+
+
+def _log_odds_against(others: ArrayLike) -> NDArray[np.float64]:
+    """Beforehand, that a group is the same person as a given one of so many others."""
+    return np.log(others) + np.log(np.maximum(np.divide(others, CROWD), 1))
 
 
 def _blocks(count: int) -> Iterator[slice]:
