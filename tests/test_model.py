@@ -3,7 +3,9 @@
 import io
 import json
 from functools import cache
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from galleries import walk_of
@@ -14,9 +16,11 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from gaitpipe import Keyframes, Model, ModelError, Walk
+from gaitpipe.matching.templates import Templates
 from gaitpipe.models.embedder import BATCH_WALKS
 from gaitpipe.models.features import describe, describe_keyframes
 from gaitpipe.models.metric import across_views, on_sphere
+from gaitpipe.packing import unpack_walk
 from gaitpipe.simulation import rebuild
 from gaitpipe.simulation.geis import simulate_gei
 from gaitpipe.simulation.people import Person
@@ -169,3 +173,19 @@ def test_a_newer_pickled_or_inconsistent_model_is_refused(change, message):
     np.savez(file := io.BytesIO(), **dict(np.load(io.BytesIO(MODEL.to_bytes()))) | change)
     with pytest.raises(ModelError, match=f"mine.npz.*{message}"):
         Model.from_bytes(file.getvalue(), "mine.npz")
+
+
+@pytest.mark.parametrize(
+    ("method", "distances", "log_ratios"),
+    [("default", [1.3391, 1.3235], [-8.037, -8.494]), ("dlda", [19.922, 19.922], [-6.069, -6.069])],
+)
+def test_a_stored_model_of_format_2_gives_the_same_answers(method, distances, log_ratios):
+    """The files hold simulated people. They stand for what users have stored, so they are never made again."""
+    tests = Path(__file__).parent
+    model, walk = Model.load(tests / f"format2/{method}.npz"), unpack_walk((tests / "format2/walk.bin").read_bytes())
+    probe = Templates.of(model, [Walk(cv2.imread(tests / "format1/probe.png", cv2.IMREAD_GRAYSCALE))])
+    enrolled = Templates.of(model, [walk, gei_alone(walk)])
+    assert (model.method, model.people, len(model.walk_digests)) == (method, ("Zoë 歩", "ada", "bo"), 9)
+    assert probe.distances(enrolled)[0] == pytest.approx(distances, rel=1e-3)
+    assert probe.log_ratios(enrolled)[0] == pytest.approx(log_ratios, abs=0.02)
+    assert Model.load(tests / f"format1/{method}.npz").people is None
