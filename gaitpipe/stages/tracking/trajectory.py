@@ -49,7 +49,7 @@ class Track:
             return replace(body, track=self.number, flaw=Flaw.HIDDEN) if now - self._whole <= COLOUR_SECONDS else None
         if body.flaw is Flaw.AT_SIDE and not self._leaving and self.sightings >= PROVEN_SIGHTINGS:
             outward = self._velocity()[0] * (1 if body.xyxy[0] else -1)
-            self._leaving = outward > LEAVING_SPEED * self.height and body.mask.shape[1] < self._whole_height
+            self._leaving = outward > LEAVING_SPEED * self._whole_height and body.mask.shape[1] < self._whole_height
         if not self.repair.occluded:  # else they coast on: the part that shows is not where they are
             left, top, right, bottom = body.xyxy
             self.seen, self.width, self.height, self.mask = now, right - left, bottom - top, body.mask

@@ -68,7 +68,7 @@ def snapped(body: Image, logits: Floats, rgb: Image) -> Image:
     cells = size[0] // CELL_PIXELS, size[1] // CELL_PIXELS
     colours = cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA)  # the fourth channel counts pixels
 
-    def local_mean(where: Image) -> Floats:
+    def local_mean(where: Image) -> Image:
         small = cv2.resize(cv2.copyTo(colours, where), cells, interpolation=cv2.INTER_AREA)
         sums: Image = cv2.GaussianBlur(small.astype(np.float32), (7, 7), 1.1)
         return sums[..., :3] * (255 / (sums[..., 3:] + 1e-3))
