@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+import cv2
 from msgspec.structs import replace
 
 from gaitpipe.flaws import Flaw
@@ -20,10 +21,13 @@ from gaitpipe.stages.tracking.repair import PROVEN_SIGHTINGS, MaskRepair
 PATH_SECONDS = 0.6  # over which the velocity is measured
 COLOUR_SECONDS = 0.3  # between looks at a walker's colours; a longer gap in their whole silhouettes is an interruption
 COLOUR_RATE = 0.4
+AREA_MEMORY = 0.9  # share of the largest late area that is kept at each look
 COLOUR_MARGIN = 2.5  # by which two people's colours must differ to say who is who
 CROSSING_SPEED = 0.6  # body heights a second, relative to each other, at which motion says it too
 LEAVING_SPEED = 0.25  # body heights a second; whoever reaches a side of the picture so fast,
 LEAVING_SECONDS = 0.5  # and stays there so long, has left, and who comes in there may be the next person
+SETTLED_SIGHTINGS = 10  # after so many, a silhouette with
+MAX_SWELLING = 1.35  # so many times the walker's late area may hold someone untracked too
 MAX_GROWTH = 1.5  # from one whole silhouette to the next; more is an interruption too
 
 
@@ -38,6 +42,7 @@ class Track:
         self._path: deque[tuple[float, float, float]] = deque()
         self._whole = self._coloured = -math.inf
         self._whole_height, self._leaving, self._turns = 0, False, TurnCheck()
+        self._area, self._swollen = 0.0, False
         self._met: dict[int, tuple[Colours | None, bool]] = {}  # by track, its colours and whether it was crossing
         self.see(body, frame)
 
@@ -81,19 +86,24 @@ class Track:
             return False
         jumped = not height / MAX_GROWTH < self._whole_height < height * MAX_GROWTH
         interrupted = self.sightings >= PROVEN_SIGHTINGS and (jumped or self._met or now - self._whole > COLOUR_SECONDS)
-        if interrupted or now - self._coloured >= COLOUR_SECONDS:
-            colours = colours_of(body, frame.picture)
-            if self.colours and interrupted and not self._suits(self.colours, colours):
+        if interrupted or self._swollen or now - self._coloured >= COLOUR_SECONDS:
+            colours, area = colours_of(body, frame.picture), cv2.countNonZero(body.mask)
+            was_swollen = self._swollen
+            self._swollen = self.sightings >= SETTLED_SIGHTINGS and area > MAX_SWELLING * self._area
+            doubtful = was_swollen or self._swollen
+            if self.colours and (interrupted or doubtful) and not self._suits(self.colours, colours, doubtful):
                 return False
             if self.colours and self._turns.fails(now, self._velocity()[0] / height, colours):
                 return False
-            self.colours, self._coloured = blended(self.colours or colours, colours, COLOUR_RATE), now
+            if not self._swollen:  # or the colours would drift into those of whoever has joined them
+                self.colours, self._coloured = blended(self.colours or colours, colours, COLOUR_RATE), now
+                self._area = max(area, AREA_MEMORY * self._area)
         self._whole, self._whole_height, self._leaving, self._met = now, height, False, {}
         return True
 
-    def _suits(self, usual: Colours, colours: Colours) -> bool:
+    def _suits(self, usual: Colours, colours: Colours, doubtful: bool) -> bool:
         change = math.dist(usual, colours)
-        doubtful = self._leaving or not all(crossing for _, crossing in self._met.values())
+        doubtful |= self._leaving or not all(crossing for _, crossing in self._met.values())
         return change < (MAX_DOUBTFUL_COLOUR_CHANGE if doubtful else MAX_COLOUR_CHANGE) and all(
             change < math.dist(theirs, colours) + (COLOUR_MARGIN if crossing else -COLOUR_MARGIN)
             for theirs, crossing in self._met.values()
