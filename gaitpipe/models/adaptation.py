@@ -23,7 +23,7 @@ FALSE_PAIR_RATES = (0.005, 0.01, 0.02, 0.04)  # true matches are counted at each
 SMALL_CHANGES = (0.25, 0.5, 0.4, 20.0)  # of bag, coat, slant and view. Strangers are more alike within these
 MIN_GAIN = 0.04  # as a share of the true pairs. A greater trust must gain this much again
 MIN_GAINED_PAIRS = 24  # each pair is held out in four folds
-MAX_LOSS = 0.01  # among the pairs with small changes, or among the others
+MAX_LOSS = 0.03  # among the pairs with small changes, or among the others
 
 Axes = tuple[Vectors, Vectors]
 """A projection with unit spread within a person, and the discriminability of its axes."""

@@ -54,17 +54,17 @@ def fit_stream(examples: Iterable[tuple[Walk, str]], method: Method = "default")
         raise ModelError(f"training needs the walks of at least 2 people, and has those of {len(names)}")
     if len(names) == len(labels):
         raise ModelError("training needs two or more walks of some people, and has one of each")
-    fitted: tuple[Embedder, Calibration]
+    embedder: Embedder
     try:
         if method == "dlda":
-            fitted = _fit_paper(np.frombuffer(samples, np.uint8).reshape(-1, ROWS, COLUMNS), labels)
+            embedder, calibration = _fit_paper(np.frombuffer(samples, np.uint8).reshape(-1, ROWS, COLUMNS), labels)
         else:
             rows = np.frombuffer(samples, np.float32).reshape(len(labels), -1)
             projected, estimates = np.hsplit(rows, [len(base.discriminability)])
-            fitted = adapt(base, projected, estimates, labels)
+            embedder, calibration = adapt(base, projected, estimates, labels)
     except NoSpreadError as error:
         raise ModelError(f"these walks cannot be trained on, as {error}") from error
-    return Model.assemble(*fitted, names.tolist(), digests)
+    return Model.assemble(embedder, calibration, names.tolist(), digests)
 
 
 def differs_from_builtin(model: Model) -> bool:

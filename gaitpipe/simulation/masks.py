@@ -49,8 +49,8 @@ def degraded(walk: Walk, rng: Generator) -> Walk:
         ghost = cv2.blur(gei, (3 + 2 * int(rng.integers(5)), 1 + 2 * int(rng.integers(3))))
         gei += rng.uniform(0, 0.35) * (ghost - gei)
     blur = rng.random() ** 1.5
-    gei = cv2.GaussianBlur(gei, (5, 5), 0.2 + 0.5 * blur, sigmaY=0.2 + 0.3 * blur)
-    return replace(walk, gei=cv2.convertScaleAbs(np.maximum(gei, 0) ** rng.lognormal(0, 0.13), alpha=255))
+    soft = cv2.GaussianBlur(gei, (5, 5), 0.2 + 0.5 * blur, sigmaY=0.2 + 0.3 * blur)
+    return replace(walk, gei=cv2.convertScaleAbs(np.maximum(soft, 0) ** rng.lognormal(0, 0.13), alpha=255))
 
 
 def _masks(labels: Image, rng: Generator) -> Image:
@@ -63,7 +63,7 @@ def _masks(labels: Image, rng: Generator) -> Image:
     else:
         for part, (chance, least) in FAINT_PARTS.items():
             contrasts[part] = rng.uniform(least, 1) if rng.random() < chance else 1
-        evidence = _blemished(cv2.LUT(labels.reshape(-1, COLUMNS), contrasts).reshape(labels.shape), rng)
+        evidence = _blemished(contrasts.take(labels), rng)
         blur, grain = 0.5 + 0.9 * rng.random() ** 1.5, (0.8, 1.5, 3.0, 6.0)[rng.integers(4)]
         roughness = 0.025 + 0.14 * rng.random() ** 2
     evidence = cv2.GaussianBlur(evidence.reshape(-1, COLUMNS), (7, 7), blur)
@@ -103,7 +103,7 @@ def _blemished(evidence: Floats, rng: Generator) -> Floats:
 def _aligned(masks: Image, rng: Generator) -> Image:
     """(n, 64, 44), as `align` would give them, but for lost feet, unsteady ends and a camera that is not level."""
     count, unsteadiness = len(masks), 0.5 * rng.random() ** 2
-    filled = masks.any(axis=2)
+    filled = masks.max(axis=2) > 0
     top = np.minimum(filled.argmax(axis=1), 25) + rng.normal(0, 0.3) + rng.normal(0, 0.2 + unsteadiness, count)
     bottom = np.maximum(ROWS - filled[:, ::-1].argmax(axis=1), 85) + rng.normal(0, 0.8)
     bottom += rng.normal(0, 0.3 + unsteadiness, count)

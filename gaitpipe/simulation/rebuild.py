@@ -36,7 +36,7 @@ def build(people: Iterable[Sequence[Example]], kernel_people: int = KERNEL_PEOPL
     kernel = fit_kernel(first, points)
 
     # Every other walk has only its GEI, so that one projection serves both kinds.
-    places, truths = [], []
+    places, truths = [], list[tuple[float, ...]]()
     for number, examples in enumerate(chain(first, people)):
         walks = [walk if (number + index) % 2 else Walk(walk.gei) for index, (walk, *_) in enumerate(examples)]
         places.append(kernel.places(walks))
@@ -51,7 +51,7 @@ def build(people: Iterable[Sequence[Example]], kernel_people: int = KERNEL_PEOPL
     dlda = DirectLDA(DLDA_AXES, SHRINKAGE).fit(samples, np.repeat(np.arange(len(places)), len(first[0])))
     mean = np.linalg.solve(nystrom.T, dlda.mean_)
     projection = nystrom @ dlda.projection_ * np.sqrt(len(samples))
-    weights = nystrom @ Ridge(0.1, fit_intercept=False, copy_X=False).fit(samples, np.float32(truths)).coef_.T
+    weights = nystrom @ Ridge(0.1, fit_intercept=False, copy_X=False).fit(samples, np.array(truths, np.float32)).coef_.T
     parts = mean, projection, dlda.discriminability_, VECTOR_SIZE, DOUBLING_DEGREES, weights[:, 0], weights[:, 1:]
     return Model.assemble(KernelEmbedder(kernel, *parts), None)
 
