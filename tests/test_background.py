@@ -8,7 +8,9 @@ import pytest
 
 from gaitpipe import process
 from gaitpipe.config import DEFAULTS, changed
-from gaitpipe.simulation.scenes import Scene, frames_of, hand_held
+from gaitpipe.datasets.inputs import find_inputs
+from gaitpipe.pipeline import trace
+from gaitpipe.simulation.scenes import Scene, frames_of, hand_held, write_video
 from gaitpipe.simulation.walkers import passing
 
 BACKGROUND = changed(DEFAULTS, "segmentation", segmenter="background")
@@ -71,3 +73,10 @@ def test_a_dim_and_noisy_picture():
         return (0.12 * image + rng.normal(0, 1, image.shape)).round().clip(0, 255).astype(np.uint8)
 
     assert_same_walk(walks(footage(), dim), footage(), 0.85)
+
+
+def test_a_walk_after_a_switch_in_an_empty_scene_loses_no_frames(tmp_path):
+    clip = [one._replace(image=grey(one.image)) if one.seconds > 6 else one for one in footage(start=6.5)]
+    [source] = find_inputs([write_video(tmp_path / "night.mp4", clip)])
+    times = [frame.seconds for frame in trace(source, BACKGROUND) if frame.silhouettes]
+    assert np.diff(times).max() < 0.1

@@ -35,14 +35,16 @@ def subtract_background(
     shown = None  # the planes that `background` was made from
     while frame := ahead.popleft() if ahead else next(source, None):
         now = frame.seconds
-        patches = model.foreground(frame.picture, now) if model else None
+        # A switch is acted on a frame late: that frame's hint makes the source give every frame of the look-ahead.
+        switched = model is not None and model.switched
+        patches = model.foreground(frame.picture, now) if model and not switched else None
         cut = False
-        if model is None or model.switched or (patches is None and now - recognised > CUT_SECONDS):
+        if model is None or switched or (patches is None and not model.switched and now - recognised > CUT_SECONDS):
             while len(ahead) < MAX_FRAMES_AHEAD and (ahead[-1].seconds if ahead else now) - now < look_ahead:
                 if (later := next(source, None)) is None:
                     break
                 ahead.append(later)
-            cut = model is not None and not model.switched  # night mode shows the same place
+            cut = model is not None and not switched  # night mode shows the same place
             model, learnt = learn_background([frame, *ahead], settings), now
             patches = model.foreground(frame.picture, now)
         if patches is not None:
