@@ -66,12 +66,12 @@ class BackgroundModel:
         due, before = now - self._updated >= UPDATE_SECONDS, backdrop.small
         if not backdrop.follow(planes, small, self._boxes, now):
             return None
-        if (due or backdrop.small is not before) and colour_switched(before, small):
-            self.switched = True
-            return None
         change = self._change(small)
         changed = grid.changed(change)
         count = cv2.countNonZero(changed)
+        if count and (due or backdrop.small is not before) and colour_switched(before, small):
+            self.switched = True
+            return None
         if count > UNLIKE_SHARE * changed.size:  # another scene, unless the light has changed unevenly
             lit = relit(backdrop.planes, backdrop.small[0], small[0])
             change = change_between(small, grid.small(lit))
