@@ -52,13 +52,14 @@ def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         for name, scene in scenes.items():
             video = encoded(scene, Path(scratch, "clip.mp4"))
-            whole = cheapest(video, DEFAULTS, walkers=1)
+            whole = min(reading(video, DEFAULTS, walkers=1) for _ in range(3))
             yield Row(f"{name}, 720p: the network's path over its bare calls", whole.path / whole.bare, "×", "<=", 1.3)
             yield Row(f"{name}: the same with decoding and background subtraction", whole.seconds / whole.bare, "×")
             yield Row(f"{name}: model calls for each second", whole.calls / SECONDS, "calls", "<=", 16)
 
         video = joined([encoded(one_pass(wide.size), Path(scratch, "clip.mp4"))] * 5, Path(scratch, "long.mp4"))
-        ours, plain = cheapest(video, DEFAULTS, walkers=5), cheapest(video, BACKGROUND, walkers=5)
+        turns = [[reading(video, settings, walkers=5) for settings in (DEFAULTS, BACKGROUND)] for _ in range(7)]
+        ours, plain = map(min, zip(*turns, strict=True))
         yield Row("Clean 720p: CPU time of auto over background", ours.seconds / plain.seconds, "×", "<=", 1.05)
         yield Row("Clean 720p: model calls", ours.calls, "calls", "<=", 0)
 
@@ -69,8 +70,8 @@ def measure() -> Iterator[Row]:
     )
 
 
-def cheapest(video: Path, settings: Settings, walkers: int) -> Cost:
-    return min(cost(trace(Input(video.name, video, "footage"), settings), walkers) for _ in range(3))
+def reading(video: Path, settings: Settings, walkers: int) -> Cost:
+    return cost(trace(Input(video.name, video, "footage"), settings), walkers)
 
 
 def cost(frames: Iterable[Frame], walkers: int) -> Cost:
