@@ -21,9 +21,10 @@ TRUSTS = (0.25, 1.0, 4.0)  # weights of one's own scatter against the built-in m
 PEOPLE_FOR_HALF = 10  # with this many people, the scatter between them has half of the trust
 FALSE_PAIR_RATES = (0.005, 0.01, 0.02, 0.04)  # true matches are counted at each, since few pairs make one alone noisy
 SMALL_CHANGES = (0.25, 0.5, 0.4, 20.0)  # of bag, coat, slant and view. Strangers are more alike within these
-MIN_GAIN = 0.04  # as a share of the true pairs. A greater trust must gain this much again
+MIN_GAIN = 0.05  # as a share of the true pairs. A greater trust must gain this much again
 MIN_GAINED_PAIRS = 24  # each pair is held out in four folds
-MAX_LOSS = 0.03  # among the pairs with small changes, or among the others
+CAUTION = 0.3  # over the number of people: scores across a change are lowered by this much more
+MAX_LOSS = 0.02  # among the pairs with small changes, or among the others
 
 Axes = tuple[Vectors, Vectors]
 """A projection with unit spread within a person, and the discriminability of its axes."""
@@ -58,19 +59,23 @@ def adapt(
     # people may hold no look-alikes. Then choose the least trust that gains what can be gained.
     chosen, best = None, 0.0
     for trust, pairs in zip(TRUSTS, trained, strict=True):
-        shift = -max(_excess(pairs[part & ~same], usual[part & ~same]) for part in parts)
-        gains = [_gain(pairs[part] + shift, usual[part], same[part]) for part in parts]
+        alike, changed = (_excess(pairs[part & ~same], usual[part & ~same]) for part in (near, ~near))
+        changed = max(alike, changed)
+        lowered = pairs - np.where(near, alike, changed)
+        gains = [_gain(lowered[part], usual[part], same[part]) for part in parts]
         harmless = all(gain >= -MAX_LOSS * same[part].sum() for gain, part in zip(gains, parts, strict=True))
         if harmless and sum(gains) > best + max(MIN_GAIN * same.sum(), MIN_GAINED_PAIRS):
-            chosen, best = (trust, shift), sum(gains)
+            chosen, best = (trust, alike, changed), sum(gains)
     if chosen is None:
         return base, BUILTIN
 
     # 3. Fit to everybody, and fold the result into the built-in projection.
-    trust, shift = chosen
+    trust, alike, changed = chosen
+    changed += CAUTION / (labels.max() + 1)
     rotation, spreads = _joint_axes(base, samples, labels)(trust)
     embedder = base._replace(projection=base.projection @ rotation, discriminability=spreads)
-    return embedder, replace(BUILTIN, score_shift=shift)
+    even, rise = BUILTIN.even_score + changed - alike, BUILTIN.even_score_rise - changed + alike
+    return embedder, replace(BUILTIN, score_shift=-alike, even_score=float(even), even_score_rise=float(rise))
 
 
 def _thresholds(strangers: Vectors) -> Vectors:
@@ -79,6 +84,8 @@ def _thresholds(strangers: Vectors) -> Vectors:
 
 def _excess(strangers: Vectors, usual: Vectors) -> float:
     """How much higher than usual the likest strangers score: outright, or against the rest, as in a gallery."""
+    if not len(strangers):
+        return 0.0
     outright = float(np.mean(_thresholds(strangers) - _thresholds(usual)))
     return max(0.0, outright, outright - float(strangers.mean() - usual.mean()))
 
