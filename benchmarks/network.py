@@ -14,7 +14,7 @@ import cv2
 from benchmarks.table import Row
 from benchmarks.video import encoded, joined, one_pass
 from gaitpipe.config import DEFAULTS, Settings, changed
-from gaitpipe.pipeline import process, trace
+from gaitpipe.pipeline import process, process_input
 from gaitpipe.pipeline.redo import Redo
 from gaitpipe.records import Frame
 from gaitpipe.simulation.camera import Camera
@@ -71,7 +71,7 @@ def measure() -> Iterator[Row]:
 
 
 def reading(video: Path, settings: Settings, walkers: int) -> Cost:
-    return cost(trace(Input(video.name, video, "footage"), settings), walkers)
+    return cost(process_input(Input(video.name, video, "footage"), settings), walkers)
 
 
 def cost(frames: Iterable[Frame], walkers: int) -> Cost:

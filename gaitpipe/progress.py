@@ -31,13 +31,13 @@ Progress = Callable[[float | None, str], AbstractContextManager[Callable[[float]
 """`progress(total, unit)` is entered for each piece of long work, and yields `advance(amount)`."""
 
 
-def stand_still(amount: float = 1) -> None:
+def no_advance(amount: float = 1) -> None:
     """An `advance` that does nothing, for when no progress is shown."""
 
 
 @contextmanager
 def no_progress(total: float | None, unit: str) -> Iterator[Callable[[float], object]]:
-    yield stand_still
+    yield no_advance
 
 
 @contextmanager
@@ -49,7 +49,7 @@ def progress_bar(total: float | None, unit: str) -> Iterator[Callable[[float], o
 
 
 @contextmanager
-def noticed(on_notice: Notify | None, *fatal: str) -> Iterator[Notify]:
+def notice_handler(on_notice: Notify | None, *fatal: str) -> Iterator[Notify]:
     """Yield `on_notice`. Without one, the `fatal` statuses raise once the block is done and the others are warnings."""
     failures: list[str] = []
 

@@ -14,7 +14,7 @@ WriteRow = Callable[[Mapping[str, Any]], object]
 
 
 def guarded(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula. `read_csv` takes it off again."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = isinstance(cell, str) and (cell[:1].isspace() or cell.startswith(("=", "+", "-", "@", "'")))
     return f"'{cell}" if risky else cell
 
@@ -53,10 +53,3 @@ def csv_output(output: OutputFile, columns: Sequence[str]) -> Iterator[WriteRow]
             save(OutputFile.numbered(beside, output.kind, output.inputs) if taken else output)
         raise
     save(output)
-
-
-def read_csv(path: Path) -> Iterator[dict[str, str]]:
-    """The rows that `csv_writer` wrote, with "" for None. Raises OSError or csv.Error."""
-    with path.open(encoding=ENCODING, errors="surrogateescape", newline="") as file:
-        for row in csv.DictReader(file, restval=""):
-            yield {column: cell.removeprefix("'") for column, cell in row.items() if column is not None}

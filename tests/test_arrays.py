@@ -13,11 +13,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from readers import read_walks
 from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import GaitpipeError, InputError
-from gaitpipe.pipeline import process, read_walks
+from gaitpipe.pipeline import process
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.inputs import Input, from_arrays, read_frames

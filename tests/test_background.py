@@ -9,7 +9,7 @@ import pytest
 from gaitpipe import process
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets.inputs import find_inputs
-from gaitpipe.pipeline import trace
+from gaitpipe.pipeline import process_input
 from gaitpipe.simulation.scenes import Scene, frames_of, hand_held, write_video
 from gaitpipe.simulation.walkers import passing
 
@@ -78,5 +78,5 @@ def test_a_dim_and_noisy_picture():
 def test_a_walk_after_a_switch_in_an_empty_scene_loses_no_frames(tmp_path):
     clip = [one._replace(image=grey(one.image)) if one.seconds > 6 else one for one in footage(start=6.5)]
     [source] = find_inputs([write_video(tmp_path / "night.mp4", clip)])
-    times = [frame.seconds for frame in trace(source, BACKGROUND) if frame.silhouettes]
+    times = [frame.seconds for frame in process_input(source, BACKGROUND) if frame.silhouettes]
     assert np.diff(times).max() < 0.1

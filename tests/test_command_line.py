@@ -16,11 +16,12 @@ import pytest
 from galleries import run, walk_of
 from hypothesis import given
 from hypothesis import strategies as st
+from readers import read_csv
 
 import gaitpipe
 from gaitpipe.cli import COMMANDS
 from gaitpipe.cli.output import printable
-from gaitpipe.spreadsheet import csv_writer, read_csv
+from gaitpipe.spreadsheet import csv_writer
 
 PROGRAM = [sys.executable, "-m", "gaitpipe"]
 CLIP = gaitpipe.sample_folder() / "identify/ada-side.mp4"

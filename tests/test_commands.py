@@ -8,13 +8,13 @@ import av
 import cv2
 import pytest
 from galleries import run, small_model, walk_of
+from readers import read_csv
 
 import gaitpipe
 from gaitpipe.api.group import group
 from gaitpipe.cli.output import Output
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
-from gaitpipe.spreadsheet import read_csv
 
 SAMPLES = gaitpipe.sample_folder()
 ADA, STRANGER = SAMPLES / "identify/ada-side.mp4", SAMPLES / "identify/stranger-side.mp4"

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from readers import read_csv
 from worker_tasks import run_here
 
 from gaitpipe import cli
@@ -20,14 +21,13 @@ from gaitpipe.batch.places import Claims, place_of
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.datasets.inputs import find_inputs, find_people
 from gaitpipe.errors import OutputError
-from gaitpipe.pipeline import trace
+from gaitpipe.pipeline import process_input
 from gaitpipe.rendering.drawing import full_size_foreground
 from gaitpipe.runner import workers
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import Walker, passing
 from gaitpipe.sources.images import read_gei
 from gaitpipe.sources.inputs import Input, from_arrays
-from gaitpipe.spreadsheet import read_csv
 
 
 @pytest.fixture(autouse=True)
@@ -304,7 +304,7 @@ def test_the_opengait_export_has_every_frame_of_the_walk(tree):
 
 
 def test_stored_masks_are_exported_as_opengait_would_cut_them(clip, tmp_path):
-    frames = trace(Input("clip", clip, "footage"), every_frame=True)
+    frames = process_input(Input("clip", clip, "footage"), every_frame=True)
     masks = [full_size_foreground(frame) for frame in frames if not frame.closing]
     [[walk]] = [result.walks for result in gei(from_arrays(masks), tmp_path, silhouettes="opengait")]
     expected = [pretreated(mask) for n, mask in enumerate(masks) if walk.start - 1e-3 <= n / 25 <= walk.end + 1e-3]

@@ -12,6 +12,7 @@ import cv2
 import pytest
 from galleries import run
 from msgspec.structs import replace
+from readers import read_csv
 from worker_tasks import run_here
 
 import gaitpipe
@@ -29,7 +30,6 @@ from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.images import read_gei
 from gaitpipe.sources.inputs import Input
-from gaitpipe.spreadsheet import read_csv
 
 TESTS = Path(__file__).parent
 pytestmark = pytest.mark.filterwarnings("ignore:.*person network")
@@ -251,9 +251,9 @@ def test_any_damage_to_a_record_is_an_error_and_no_walk(put):
 
 def test_a_clip_that_wanted_the_network_is_converted_again_once_that_is_there(put, monkeypatch):
     put("in/a.mp4")
-    trace = chain.trace
+    trace = chain.process_input
     with monkeypatch.context() as patch:
-        patch.setattr(chain, "trace", lambda *a, **k: (replace(frame, needs_network=True) for frame in trace(*a, **k)))
+        patch.setattr(chain, "process_input", lambda *a, **k: (replace(frame, needs_network=True) for frame in trace(*a, **k)))
         assert [gaitpipe.gei("in", "geis")[0].unchanged for _ in range(2)] == [False, True]
     monkeypatch.setattr(records, "_has_network", lambda settings: True)
     assert not gaitpipe.gei("in", "geis")[0].unchanged

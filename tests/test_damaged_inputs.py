@@ -24,7 +24,7 @@ if sys.platform == "linux":
     resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 from gaitpipe.errors import InputError
-from gaitpipe.pipeline import read_walks
+from readers import read_walks
 from gaitpipe.sources.inputs import Unreadable
 from gaitpipe.datasets.inputs import find_inputs
 for item in find_inputs(sys.argv[1:]):

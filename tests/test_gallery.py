@@ -10,12 +10,12 @@ import pytest
 from galleries import nearest, noise_walks, small_model, walk_of
 from hypothesis import given
 from hypothesis import strategies as st
+from readers import read_csv
 
 from gaitpipe import Gallery, GalleryError, Model, OutputError, Walk
 from gaitpipe.api.export import folder_name
 from gaitpipe.files import sqlite_address
 from gaitpipe.gallery import store as gallery_module
-from gaitpipe.spreadsheet import read_csv
 
 
 @pytest.fixture

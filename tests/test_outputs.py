@@ -6,10 +6,11 @@ import stat
 import sys
 
 import pytest
+from readers import read_csv
 
 from gaitpipe.errors import OutputError
 from gaitpipe.files import PARTIAL_PREFIX, RECEIPTS, OutputFile, OutputFolder, content_identity
-from gaitpipe.spreadsheet import csv_output, read_csv
+from gaitpipe.spreadsheet import csv_output
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
 

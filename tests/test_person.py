@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError, NetworkError
-from gaitpipe.pipeline import process, trace
+from gaitpipe.pipeline import process, process_input
 from gaitpipe.pipeline.doubts import WAIT_SECONDS
 from gaitpipe.simulation.scenes import Scene, following
 from gaitpipe.simulation.walkers import Walker, passing
@@ -114,7 +114,7 @@ def test_records_wait_only_so_long(network):
 def test_skipping_frames_hides_no_walker(network, tmp_path):
     clip = SCENES["treadmill"].write(tmp_path / "treadmill.mp4")
     for settings in (DEFAULTS, PERSON):
-        [walk] = [walk for frame in trace(Input("clip", clip, "footage"), settings) for walk in frame.walks]
+        [walk] = [walk for frame in process_input(Input("clip", clip, "footage"), settings) for walk in frame.walks]
         assert walk.end - walk.start > 5.5
 
 
@@ -182,12 +182,12 @@ def test_altered_weights_are_never_run(network, tmp_path):
 
 def test_a_start_gives_the_walk_of_the_whole_reading(tmp_path):
     clip = Input("clip", Scene((passing(1, distance=4.5, start=6),)).write(tmp_path / "late.mp4"), "footage")
-    [whole] = [walk for frame in trace(clip) for walk in frame.walks]
-    records = list(trace(clip, changed(DEFAULTS, "input", start_seconds=5.5)))
+    [whole] = [walk for frame in process_input(clip) for walk in frame.walks]
+    records = list(process_input(clip, changed(DEFAULTS, "input", start_seconds=5.5)))
     [part] = [walk for frame in records for walk in frame.walks]
     assert records[0].seconds >= 5.5 and np.array_equal(part.gei, whole.gei)
     with pytest.raises(InputError, match="before the start at 14 s"):
-        list(trace(clip, changed(DEFAULTS, "input", start_seconds=14)))
+        list(process_input(clip, changed(DEFAULTS, "input", start_seconds=14)))
 
 
 def bar(left, right, top=20, bottom=140):

@@ -12,7 +12,7 @@ from video_files import pattern, save
 
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import InputError
-from gaitpipe.pipeline import trace
+from gaitpipe.pipeline import process_input
 from gaitpipe.simulation import scenery
 from gaitpipe.simulation.camera import Camera
 from gaitpipe.simulation.scenes import Scene
@@ -57,7 +57,7 @@ def video(request, tmp_path_factory):
 
 def test_skipping_keeps_every_walk_and_changes_no_frame(video):
     source = Input(video.name, video, "footage")
-    some, every = (list(trace(source, changed(DEFAULTS, "input", skip_frames=skip))) for skip in (True, False))
+    some, every = (list(process_input(source, changed(DEFAULTS, "input", skip_frames=skip))) for skip in (True, False))
     assert len(some) < 0.5 * len(every)
     assert not any(frame.warnings for frame in some)
     for frame in some:
@@ -129,8 +129,8 @@ def test_damage_is_told_to_a_reader_who_stops_before_the_end(tmp_path):
 def test_reading_ahead_takes_the_same_frames_whichever_thread_is_slower(video, monkeypatch):
     monkeypatch.setattr("gaitpipe.sources.overlap.MIN_PIXELS", 0)
     source = Input(video.name, video, "footage")
-    hurried = list(trace(source))
-    assert [time.sleep(0.001) or frame.index for frame in trace(source)] == [frame.index for frame in hurried]
+    hurried = list(process_input(source))
+    assert [time.sleep(0.001) or frame.index for frame in process_input(source)] == [frame.index for frame in hurried]
     assert sum(len(frame.walks) for frame in hurried) == 2
 
 
@@ -154,7 +154,7 @@ def test_reading_ahead_passes_errors_on_and_leaves_no_thread():
 def test_a_clip_that_plays_too_fast_keeps_its_frames(tmp_path):
     walker = passing(1, distance=4.5, start=5, pace=2.5)
     path = Scene((walker,)).write(tmp_path / "fast.mp4")
-    frames = list(trace(Input(path.name, path, "footage")))
+    frames = list(process_input(Input(path.name, path, "footage")))
     [walk] = [walk for frame in frames for walk in frame.walks]
     assert walk.stride_seconds == pytest.approx(walker.stride_seconds, rel=0.08)
     assert sum(walk.start <= frame.seconds <= walk.end for frame in frames) > 20 * (walk.end - walk.start)

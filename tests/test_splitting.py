@@ -39,7 +39,7 @@ def scripted(patch, passes, lag=0):
             walks = tuple(Walk(None, n, a, b) for n, (a, b, gone) in enumerate(seen, 1) if now == gone)
             yield Frame(now, now, Picture(None, None, (2, 2), (0, 0, 2, 2)), tracks=tracks, walks=walks)
 
-    patch.setattr(chain, "trace", trace)
+    patch.setattr(chain, "process_input", trace)
     patch.setattr(chain, "stated_length", lambda item: LENGTH)
     patch.setattr(workers.Pool, "run", run_here)
 

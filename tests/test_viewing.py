@@ -23,7 +23,7 @@ from gaitpipe.api.inspect import inspect
 from gaitpipe.config import DEFAULTS, changed
 from gaitpipe.errors import GaitpipeError, OutputError
 from gaitpipe.flaws import Flaw
-from gaitpipe.pipeline import trace
+from gaitpipe.pipeline import process_input
 from gaitpipe.pipeline.doubts import Case
 from gaitpipe.records import Candidate, Ending, Frame, Match, Patch, Picture, Silhouette
 from gaitpipe.rendering import observing
@@ -217,7 +217,7 @@ def test_no_label_covers_another_or_leaves_the_picture(walkers):
 
 def test_the_annotated_video_tells_a_name_from_a_guess_and_shows_the_gei(video, tmp_path):
     source, recorder, walks = Input("", video, "footage"), OverlayRecorder(tmp_path / "overlays"), []
-    for frame in trace(source):
+    for frame in process_input(source):
         recorder(frame)
         walks += frame.walks
     (walk,) = walks

@@ -10,12 +10,12 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from readers import read_walks
 from worker_tasks import act, assert_ended
 
 from gaitpipe.config import DEFAULTS
 from gaitpipe.datasets.inputs import find_inputs
 from gaitpipe.errors import OutputError
-from gaitpipe.pipeline import read_walks
 from gaitpipe.runner import workers
 from gaitpipe.runner.child import Lost
 from gaitpipe.runner.reading import in_order, read_inputs

@@ -12,7 +12,7 @@ from gaitpipe.config import DEFAULTS
 from gaitpipe.errors import InputError
 from gaitpipe.files import OutputFile
 from gaitpipe.gallery.store import Gallery, Location
-from gaitpipe.pipeline import trace
+from gaitpipe.pipeline import process_input
 from gaitpipe.progress import Notify, Progress, no_progress
 from gaitpipe.records import Match
 from gaitpipe.simulation.samples import sample_clips, sample_folder
@@ -48,7 +48,7 @@ def demo(
         if not matches:
             raise InputError("with these settings no walk is found in the sample videos")
         shown = matches[0]
-        frames = trace(Input(str(shown.source), Path(str(shown.source)), "footage"), settings)
+        frames = process_input(Input(str(shown.source), Path(str(shown.source)), "footage"), settings)
         draw_stages(list(frames), shown, [gallery.gei(nearest.walk_id) for nearest in shown.candidates], picture)
         return Demo(
             tuple(gallery.people()), tuple((match, truth[str(match.source)]) for match in matches), picture.path

@@ -14,7 +14,7 @@ from gaitpipe.files import OutputFile
 from gaitpipe.gallery.store import Location, as_model
 from gaitpipe.models.features import Vectors
 from gaitpipe.models.model import Model
-from gaitpipe.progress import Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notify, Progress, no_progress, notice_handler
 from gaitpipe.records import Walk
 
 NUMBERS = ("track", "start", "end", "cycles", "stride_seconds", "quality")
@@ -49,7 +49,7 @@ def embed(
     items = found_in(inputs, settings)
     file = None if output is None else OutputFile(as_path(output, "output"), "table of embeddings", identities(items))
     sources, walks = list[str](), list[Walk]()
-    with noticed(on_notice) as notify:
+    with notice_handler(on_notice) as notify:
         for found, item in zip(walks_by_input(items, settings, notify, progress), items, strict=True):
             sources += [item.source] * len(found)
             walks += found

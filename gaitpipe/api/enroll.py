@@ -23,7 +23,7 @@ from gaitpipe.gallery.names import checked_name, same_name
 from gaitpipe.gallery.store import DEFAULT_PATH, MAX_WALKS, Gallery, Location, already_enrolled, too_many_walks
 from gaitpipe.gallery.walks import EnrolledWalk, Entry
 from gaitpipe.matching.doubts import doubts
-from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notice, Notify, Progress, no_progress, notice_handler
 from gaitpipe.rendering.commands import command_line
 
 OnWalk = Callable[[str, EnrolledWalk, bool], object]
@@ -54,7 +54,7 @@ def enroll(
     tracks: list[Any] = [*track] if isinstance(track, Iterable) else [] if track is None else [track]
     if not all(isinstance(number, Integral) for number in tracks):
         raise InputError(f"track is a whole number or several, not {track!r}")
-    with noticed(on_notice, "error", "no_walk") as notify:
+    with notice_handler(on_notice, "error", "no_walk") as notify:
         return _enrol([name] * len(items), items, gallery, set(tracks), settings, notify, on_walk, progress)
 
 
@@ -71,7 +71,7 @@ def enroll_from(
     """Enrol everyone in FOLDER/<person>/, as `enroll` does one person, and all in one transaction."""
     settings = as_settings(settings)
     names, items = people_in(folder, settings, as_spelt=True)  # a gallery of format 1 may hold "Ada" and "ada"
-    with noticed(on_notice, "error", "no_walk") as notify:
+    with notice_handler(on_notice, "error", "no_walk") as notify:
         return _enrol(names, items, gallery, set(), settings, notify, on_walk, progress)
 
 

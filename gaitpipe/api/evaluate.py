@@ -13,7 +13,7 @@ from gaitpipe.evaluation.experiment import Evaluation, Experiment
 from gaitpipe.evaluation.methods import as_methods, named_apart
 from gaitpipe.evaluation.partitions import read_partition
 from gaitpipe.files import OutputFile
-from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notice, Notify, Progress, no_progress, notice_handler
 
 
 @public_call
@@ -63,7 +63,7 @@ def evaluate(
     )
     if on_read:
         on_read(dataset)
-    with noticed(on_notice) as notify:
+    with notice_handler(on_notice) as notify:
         for item in dataset.unused:
             if item.failed or on_notice:
                 notify(Notice(item.source, "error" if item.failed else "no_walk", item.reason))

@@ -8,7 +8,7 @@ from gaitpipe.batch.convert import Converted, conversion
 from gaitpipe.batch.export import Options, SilhouetteFormat
 from gaitpipe.errors import SettingsError
 from gaitpipe.gallery.store import Location
-from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notice, Notify, Progress, no_progress, notice_handler
 from gaitpipe.records import GEI_HEIGHT, GEI_WIDTH
 
 
@@ -37,7 +37,10 @@ def gei(
         raise SettingsError(f"size = {size!r} is not a height and a width, such as (64, 44)")
     settings, folder = as_settings(settings), Path(as_path(output, "output folder"))
     options, results = Options(bool(per_cycle), (*size,), silhouettes), []
-    with noticed(on_notice) as notify, conversion([*as_inputs(inputs)], folder, settings, options, layout) as run:
+    with (
+        notice_handler(on_notice) as notify,
+        conversion([*as_inputs(inputs)], folder, settings, options, layout) as run,
+    ):
         for converted in run.results(progress, scheduler, prune):
             results.append(converted)
             for notice in converted.notices() if on_notice else ():

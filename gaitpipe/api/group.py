@@ -11,7 +11,7 @@ from gaitpipe.config import DEFAULTS
 from gaitpipe.gallery.store import Gallery, Location, as_model
 from gaitpipe.matching.grouping import Grouper, check_groupable
 from gaitpipe.models.model import Model
-from gaitpipe.progress import Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notify, Progress, no_progress, notice_handler
 from gaitpipe.records import Match, Walk
 
 
@@ -51,7 +51,7 @@ def group(
     check_groupable(len(items))
     walks: list[Walk] = []
     places: list[int] = []
-    with noticed(on_notice) as notify, closing(walks_by_input(items, settings, notify, progress)) as readings:
+    with notice_handler(on_notice) as notify, closing(walks_by_input(items, settings, notify, progress)) as readings:
         for place, found in enumerate(readings):
             walks += found
             places += [place] * len(found)

@@ -13,7 +13,7 @@ from gaitpipe.errors import GalleryError
 from gaitpipe.gallery.store import Gallery, Location
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.matching.naming import name_walks
-from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notice, Notify, Progress, no_progress, notice_handler
 from gaitpipe.records import Match
 
 if TYPE_CHECKING:
@@ -65,7 +65,10 @@ def _identify(
             annotator.leave_out(notice.source)
         notify(notice)
 
-    with noticed(on_notice, "error") as notify, annotator.recording() if annotator else nullcontext() as observer:
+    with (
+        notice_handler(on_notice, "error") as notify,
+        annotator.recording() if annotator else nullcontext() as observer,
+    ):
         with closing(episodes(items, settings, watch, progress, observer=observer)) as found:
             for place, walks in found:
                 for answer in name_walks(walks, matcher, settings.matching):

@@ -8,7 +8,7 @@ from gaitpipe.api.reading import SettingsLike, as_settings, public_call
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Gallery
-from gaitpipe.progress import Notify, noticed
+from gaitpipe.progress import Notify, notice_handler
 from gaitpipe.records import Frame, Match
 from gaitpipe.web.live.chain import GalleryWatch, named_frames
 from gaitpipe.web.live.feed import Feed, Status
@@ -76,6 +76,6 @@ def serve(
     from gaitpipe.web.server import serve_page
 
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
-    with noticed(on_notice) as notify:
+    with notice_handler(on_notice) as notify:
         session = Session(source, gallery, as_settings(settings), resolution, on_status, on_match, notify)
         serve_page(live_page(session), port, on_ready)

@@ -18,7 +18,7 @@ from gaitpipe.gallery.names import checked_name, name_key
 from gaitpipe.gallery.store import Location
 from gaitpipe.matching.doubts import two_people
 from gaitpipe.models.model import Model
-from gaitpipe.progress import Notice, Notify, Progress, no_progress, progress_bar, stand_still
+from gaitpipe.progress import Notice, Notify, Progress, no_advance, no_progress, progress_bar
 from gaitpipe.records import Walk
 from gaitpipe.runner.reading import Event, in_order, read_events, whole
 from gaitpipe.sources.inputs import Input, Unreadable
@@ -129,7 +129,7 @@ def _events(
 ) -> Generator[Event, None, None]:
     with (
         progress(len(items), "inputs") as advance,
-        closing(read_events(items, settings, None if advance is stand_still else advance, **options)) as events,
+        closing(read_events(items, settings, None if advance is no_advance else advance, **options)) as events,
     ):
         for number, part in in_order(events):
             for notice in part.notices() if part else ():

@@ -11,7 +11,7 @@ from gaitpipe.errors import InputError
 from gaitpipe.gallery.file import check_writable
 from gaitpipe.gallery.store import DEFAULT_PATH, Gallery, Location
 from gaitpipe.matching.grouping import check_groupable
-from gaitpipe.progress import Notice, Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notice, Notify, Progress, no_progress, notice_handler
 from gaitpipe.sources.inputs import Input
 from gaitpipe.web.review.places import FoundWalk
 from gaitpipe.web.review.routes import review_page
@@ -39,7 +39,7 @@ def review(
     gallery = gallery if isinstance(gallery, Gallery) else Gallery(gallery)
     check_writable(gallery.path)  # these two are refused now, and not after an hour of video
     listen(port).close()
-    with noticed(on_notice) as notify:
+    with notice_handler(on_notice) as notify:
         session = read_session(inputs, gallery, settings, notify, progress)
     serve_page(review_page(session), port, on_ready)
 

@@ -10,7 +10,7 @@ from gaitpipe.files import OutputFile
 from gaitpipe.gallery.store import Location
 from gaitpipe.models.model import Model
 from gaitpipe.models.training import check_method, fit_stream
-from gaitpipe.progress import Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notify, Progress, no_progress, notice_handler
 from gaitpipe.records import Walk
 
 
@@ -44,7 +44,7 @@ def train(
         if on_read:
             on_read(people)
 
-    with noticed(on_notice) as notify, closing(examples(notify)) as stream:
+    with notice_handler(on_notice) as notify, closing(examples(notify)) as stream:
         model = fit_stream(stream, method)
     if file:
         file.write(model.to_bytes())

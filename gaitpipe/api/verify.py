@@ -11,7 +11,7 @@ from gaitpipe.errors import InputError
 from gaitpipe.gallery.store import Location, as_model
 from gaitpipe.matching.matcher import compare
 from gaitpipe.models.model import Model
-from gaitpipe.progress import Notify, Progress, no_progress, noticed
+from gaitpipe.progress import Notify, Progress, no_progress, notice_handler
 from gaitpipe.records import Walk
 
 Tracks = tuple[int | None, int | None]
@@ -42,7 +42,7 @@ def verify(
     progress: Progress = no_progress,
 ) -> Verdict:
     """Compare the walker of each input's longest walk. One that shows no walk, or two people, raises `InputError`."""
-    with noticed(None, "error", "no_walk") as notify:
+    with notice_handler(None, "error", "no_walk") as notify:
         verdict = try_verify((first, second), as_model(model), tracks, as_settings(settings), notify, progress)
     assert verdict
     return verdict

@@ -19,7 +19,7 @@ from gaitpipe.datasets.converted import CONTACT_SHEET, INDEX, MANIFEST, StoredIn
 from gaitpipe.datasets.layouts import PEOPLE, Layout, layout_named
 from gaitpipe.datasets.records import RECORD_SUFFIX, Origin, Reading, Recipe, Record, pack_record, unpack_record
 from gaitpipe.errors import InputError, OutputError, SettingsError
-from gaitpipe.progress import Notice, Progress, no_progress, stand_still
+from gaitpipe.progress import Notice, Progress, no_advance, no_progress
 from gaitpipe.records import NoWalk
 from gaitpipe.runner.reading import read_events, whole
 from gaitpipe.sources.inputs import Input, Unreadable
@@ -139,7 +139,7 @@ class Run:
         unsound = set()
         with (
             progress(len(items), "inputs") as advance,
-            closing(read(items, self.settings, None if advance is stand_still else advance)) as events,
+            closing(read(items, self.settings, None if advance is no_advance else advance)) as events,
         ):
             readings = whole(events)
             for job in self.jobs:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 from gaitpipe.errors import OutputError
 from gaitpipe.lines import WalkFacts, match_line, notice_line, percent, walk_line
 from gaitpipe.lines import counted as counted
-from gaitpipe.progress import Notice, stand_still
+from gaitpipe.progress import Notice, no_advance
 
 if TYPE_CHECKING:
     from gaitpipe.records import Match
@@ -55,7 +55,7 @@ def say(message: str) -> None:
 def progress(total: float | None, unit: str, label: str = "") -> Iterator[Callable[..., Any]]:
     """Yield `advance(amount=1)`, which moves a bar on standard error if that is a terminal."""
     if not sys.stderr.isatty():
-        yield stand_still
+        yield no_advance
         return
     from tqdm import tqdm
 

@@ -45,7 +45,7 @@ from gaitpipe.gallery.walks import (
 )
 from gaitpipe.matching.matcher import Matcher
 from gaitpipe.models.model import Model
-from gaitpipe.progress import Notice, Notify, noticed
+from gaitpipe.progress import Notice, Notify, notice_handler
 from gaitpipe.records import Image, Walk
 
 Location = str | os.PathLike[str]
@@ -265,7 +265,7 @@ class Gallery:
             sweep(database)
         shrink(self.path)
         if objection:
-            with noticed(on_notice) as notify:
+            with notice_handler(on_notice) as notify:
                 advice = f"delete that model's file too, and train again without {name}"
                 reason = f"its model {objection}, so the gallery is back on the built-in model; {advice}"
                 notify(Notice(str(self.path), "warning", reason))

@@ -9,11 +9,9 @@ from msgspec.structs import replace
 from gaitpipe.config import DEFAULTS, Settings
 from gaitpipe.pipeline.auto import Auto
 from gaitpipe.pipeline.chain import HeldOutlines, after_segmenter
-from gaitpipe.records import Frame, NoWalk, Walk
-from gaitpipe.sources.images import read_gei
+from gaitpipe.records import Frame
 from gaitpipe.sources.inputs import Input, read_frames
 from gaitpipe.sources.overlap import overlapped
-from gaitpipe.stages.outcomes import judged_gei, walks_of
 from gaitpipe.stages.pacing import Pace
 from gaitpipe.stages.segmentation import chosen_segmenter
 from gaitpipe.stages.segmentation.stored import stored_masks
@@ -28,7 +26,9 @@ def process(
     return _process(frames, settings, live, masks)
 
 
-def trace(source: Input, settings: Settings = DEFAULTS, *, every_frame: bool = False) -> Generator[Frame, None, None]:
+def process_input(
+    source: Input, settings: Settings = DEFAULTS, *, every_frame: bool = False
+) -> Generator[Frame, None, None]:
     """The chain's records for a video or an image folder. Unless `every_frame`, those that gait needs."""
     if every_frame:
         settings = replace(settings, input=replace(settings.input, most_fps=1e6, skip_frames=False))
@@ -43,17 +43,6 @@ def trace(source: Input, settings: Settings = DEFAULTS, *, every_frame: bool = F
                 yield record
     if record and record.seconds < start - 1e-6:
         yield from process(read_frames(source, settings), settings, masks=masks)  # which says why there is no frame
-
-
-def read_walks(
-    source: Input, settings: Settings = DEFAULTS, on_frame: Callable[[Frame], object] | None = None
-) -> Generator[Walk | NoWalk, None, None]:
-    """The walks of any input as they end, or one `NoWalk`. `on_frame` is called with every record on the way."""
-    if source.kind == "gei":
-        yield judged_gei(read_gei(source.path))
-        return
-    with closing(trace(source, settings)) as frames:
-        yield from walks_of(frames, on_frame)
 
 
 def _process(

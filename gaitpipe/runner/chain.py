@@ -9,7 +9,7 @@ from gaitpipe.config import Settings
 from gaitpipe.datasets.converted import StoredInput, read_stored
 from gaitpipe.datasets.records import Reading
 from gaitpipe.errors import InputError
-from gaitpipe.pipeline import trace
+from gaitpipe.pipeline import process_input
 from gaitpipe.records import Frame, NoWalk, Walk
 from gaitpipe.runner.child import Beat
 from gaitpipe.runner.pieces import Crowded, Piece, Seam, Stitcher, first_piece
@@ -101,7 +101,7 @@ def read_piece(
         return (seconds - start) / (end - start) if end > start else 0.0
 
     try:
-        with closing(trace(item, piece.settings(settings), every_frame=every_frame)) as frames:
+        with closing(process_input(item, piece.settings(settings), every_frame=every_frame)) as frames:
             for frame in frames:
                 seconds = frame.seconds
                 beat(share)

@@ -29,8 +29,8 @@ class _Piece(NamedTuple):
     outline: Image
 
 
-def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
-    """The tight box and mask of each group of pieces that is at least `least_height` pixels high."""
+def bodies(patch: Patch, min_height: int) -> list[tuple[Box, Image]]:
+    """The tight box and mask of each group of pieces that is at least `min_height` pixels high."""
     waiting = []
     for outline in cv2.findContours(patch.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(outline)
@@ -43,7 +43,7 @@ def bodies(patch: Patch, least_height: int) -> list[tuple[Box, Image]]:
         waiting = [piece for piece in waiting if id(piece) not in taken]
         left, top, right, bottom = reduce(enclosing, [piece.box for piece in members])
         is_swarm = members[0].area < MIN_CORE_SHARE * sum([piece.area for piece in members])
-        if bottom - top >= least_height and not is_swarm:
+        if bottom - top >= min_height and not is_swarm:
             own = np.zeros((bottom - top, right - left), np.uint8)
             cv2.drawContours(own, [piece.outline for piece in members], -1, (255,), cv2.FILLED, offset=(-left, -top))
             hips = len(own) * 11 // 20

@@ -20,7 +20,7 @@ MIN_STORED_AREA_SHARE = 0.3  # of the largest figure in a stored mask
 
 def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) -> Generator[Frame, None, None]:
     """Add `silhouettes`: one for each body in the frame's `patches`, and the largest of a patch with a `track`."""
-    least_height = settings.tracking.least_height_pixels
+    min_height = settings.tracking.least_height_pixels
     for frame in frames:
         if not frame.patches:
             yield frame
@@ -29,12 +29,12 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
             Silhouette(
                 xyxy,
                 mask,
-                patch.flaw or flaw_of(xyxy, mask, frame, least_height, patch.landmarks),
+                patch.flaw or flaw_of(xyxy, mask, frame, min_height, patch.landmarks),
                 patch.track,
                 landmarks=patch.landmarks,
             )
             for patch in frame.patches
-            for xyxy, mask in bodies(patch, least_height // 2)[: None if patch.track is None else 1]
+            for xyxy, mask in bodies(patch, min_height // 2)[: None if patch.track is None else 1]
         ]
         if frame.segmenter == "stored" and len(found) > 1:  # they show one subject, and the noise of their making
             areas = [cv2.countNonZero(body.mask) for body in found]
@@ -42,7 +42,7 @@ def extract_silhouettes(frames: Iterable[Frame], settings: Settings = DEFAULTS) 
         yield replace(frame, silhouettes=tuple(found))
 
 
-def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int, landmarks: Landmarks | None = None) -> Flaw | None:
+def flaw_of(xyxy: Box, mask: Image, frame: Frame, min_height: int, landmarks: Landmarks | None = None) -> Flaw | None:
     """Where there are `landmarks`, they tell feet and heads that touch the border from those that it cuts off."""
     left, top, right, bottom = xyxy
     rows, columns = frame.picture.luma.shape
@@ -66,6 +66,6 @@ def flaw_of(xyxy: Box, mask: Image, frame: Frame, least_height: int, landmarks: 
             return Flaw.FEET_OUT if feet_out else Flaw.HEAD_OUT
     if right - left > MAX_ASPECT * height or not MIN_AREA < cv2.countNonZero(mask) / height**2 < MAX_AREA:
         return Flaw.NOT_UPRIGHT
-    if height < least_height:
+    if height < min_height:
         return Flaw.TOO_SMALL
     return None

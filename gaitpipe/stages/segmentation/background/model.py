@@ -95,7 +95,7 @@ class BackgroundModel:
 
     def _patches(self, planes: list[Image], boxes: list[Box]) -> tuple[Patch, ...]:
         """Segment each box, and keep those in which anything stands up: an edge of sunlight or flicker lies flat."""
-        upright = kernel(1, self.grid.least_height // 3)
+        upright = kernel(1, self.grid.min_height // 3)
         patches = [Patch(box, segment(planes, self.backdrop.planes, self.grid.tolerance, box)) for box in boxes]
         return tuple([patch for patch in patches if cv2.countNonZero(cv2.erode(patch.mask, upright))])
 
@@ -103,7 +103,7 @@ class BackgroundModel:
         """Blend the frame into the background everywhere but around what has only lately come."""
         guarded, people = [], []
         for patch in patches:
-            for box, mask in bodies(patch, self.grid.least_height // 3):
+            for box, mask in bodies(patch, self.grid.min_height // 3):
                 person = _is_like_a_person(mask)
                 ages = self._age[self.grid.cells(box)]
                 if np.count_nonzero(ages > (PERSON_SECONDS if person else THING_SECONDS)) <= np.count_nonzero(ages) / 2:

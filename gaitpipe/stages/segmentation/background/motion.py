@@ -23,9 +23,9 @@ MAX_PART_GAP = 0.15  # between boxes that lie one above the other, in heights of
 class Grid:
     """The cells of the small copy, and how much each changes with nobody there: leaves and screens change a lot."""
 
-    def __init__(self, shape: tuple[int, ...], least_height: int) -> None:
+    def __init__(self, shape: tuple[int, ...], min_height: int) -> None:
         self.rows, self.columns = shape
-        self.least_height = least_height
+        self.min_height = min_height
         cell = 2 if max(shape) <= 200 else 4 if max(shape) <= 480 else 6
         self.size = max(self.columns // cell, 4), max(self.rows // cell, 4)
         self.across, self.down = self.columns / self.size[0], self.rows / self.size[1]
@@ -57,7 +57,7 @@ class Grid:
                     boxes.remove(other)
                     box = enclosing(box, other)
             boxes.append(box)
-        boxes = [box for box in boxes if box[3] - box[1] >= MIN_BOX_SHARE * self.least_height]
+        boxes = [box for box in boxes if box[3] - box[1] >= MIN_BOX_SHARE * self.min_height]
         return [self._widened(boxes[0])] if len(boxes) == 1 else boxes
 
     def _widened(self, box: Box) -> Box:
