@@ -253,7 +253,9 @@ def test_a_clip_that_wanted_the_network_is_converted_again_once_that_is_there(pu
     put("in/a.mp4")
     trace = chain.process_input
     with monkeypatch.context() as patch:
-        patch.setattr(chain, "process_input", lambda *a, **k: (replace(frame, needs_network=True) for frame in trace(*a, **k)))
+        patch.setattr(
+            chain, "process_input", lambda *a, **k: (replace(frame, needs_network=True) for frame in trace(*a, **k))
+        )
         assert [gaitpipe.gei("in", "geis")[0].unchanged for _ in range(2)] == [False, True]
     monkeypatch.setattr(records, "_has_network", lambda settings: True)
     assert not gaitpipe.gei("in", "geis")[0].unchanged
