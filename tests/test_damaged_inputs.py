@@ -6,6 +6,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -41,7 +42,8 @@ def read_under_caps(paths):
     """For each path, how many results it gave, or its error."""
     threads = {"OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
     command = [sys.executable, "-c", READ_ALL, *map(str, paths)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | threads)
+    here = Path(__file__).parent
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | threads, cwd=here)
     assert done.returncode == 0, done.stderr[-2000:]
     return [json.loads(line) for line in done.stdout.splitlines()]
 

@@ -12,6 +12,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import worker_tasks
 from browsers import chromium, visit
 from galleries import run
 from hypothesis import given
@@ -34,6 +35,7 @@ from gaitpipe.rendering.labels import Label, place_labels
 from gaitpipe.rendering.lettering import lettering
 from gaitpipe.rendering.observing import Observer, Sampler
 from gaitpipe.rendering.overlay import GEI_SIZE, OverlayRecorder, read_overlays
+from gaitpipe.runner import workers
 from gaitpipe.simulation.scenes import Scene
 from gaitpipe.simulation.walkers import passing
 from gaitpipe.sources.inputs import Input
@@ -169,6 +171,7 @@ def test_a_picture_is_of_a_moment_when_the_network_looked_at_that_walker():
 
 
 def test_a_command_keeps_its_walker_once_the_network_is_installed(video, tmp_path, monkeypatch):
+    monkeypatch.setattr(workers.Pool, "run", worker_tasks.run_here)
     monkeypatch.setattr(Case, "is_doubted", True)
     assert "--segmenter background --track 1<" in inspect(video, tmp_path).page.read_text(encoding="utf-8")
 

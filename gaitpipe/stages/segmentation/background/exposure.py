@@ -61,7 +61,8 @@ def colour_switched(before: list[Image], after: list[Image]) -> bool:
 
 def _coloured_share(planes: list[Image]) -> float:
     low, high = (128 - MIN_COLOUR_LEVELS,), (128 + MIN_COLOUR_LEVELS,)
-    return 1 - cv2.countNonZero(cv2.inRange(planes[1], low, high) & cv2.inRange(planes[2], low, high)) / planes[1].size
+    neutral = cv2.bitwise_and(cv2.inRange(planes[1], low, high), cv2.inRange(planes[2], low, high))
+    return 1 - cv2.countNonZero(neutral) / neutral.size
 
 
 def tone_curves(before: list[Image], after: list[Image], cells: Image | None) -> list[Image]:
