@@ -48,7 +48,7 @@ class Matcher:
     def match_each(
         self, walks: Sequence[Walk], settings: MatchingSettings, embeddings: Vectors | None = None
     ) -> list[Match]:
-        """The answer for each walk by itself. `embeddings` are the model's of `walks`, where they are at hand."""
+        """The answer for each walk by itself. `embeddings` are the model's of `walks`, if they are made already."""
         probes = Templates.of(self.model, walks, embeddings)
         return [self.match_pooled(walk, probes.take([row]), settings) for row, walk in enumerate(walks)]
 
