@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import matplotlib
@@ -9,6 +10,7 @@ from gaitpipe.stages.segmentation.person.weights import FOLDER_VARIABLE, runtime
 
 NETWORK = Path(folder).resolve() if (folder := os.environ.get("GAITPIPE_TEST_NETWORK")) else None
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would our children
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
