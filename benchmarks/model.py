@@ -30,6 +30,7 @@ GALLERIES = {
     "1 person, 8 side views": (1, [90] * 8, [90]),
     "30 people, 2 side views each": (30, [90] * 2, [90]),
     "3,000 people, 2 side views each": (3000, [90] * 2, [90]),
+    "10 people from 11 views, probes from all": (10, range(0, 181, 18), range(0, 181, 18)),
     "100 people from 11 views, probes from all": (100, range(0, 181, 18), range(0, 181, 18)),
     "100 people from the side, probes from the front": (100, [90] * 2, [0]),
 }

@@ -103,9 +103,13 @@ class SimilarityEvidence:
         to_mean = mean(cosines) / np.maximum(np.linalg.norm(means, axis=2).T, 1e-6)
         scores = (fisher_z(to_mean) + fisher_z(np.maximum.reduceat(cosines, starts, axis=1))) / 2
 
+        # The mean sameness asks too little of a crowd enrolled from many views, one of which is the probe's. So the
+        # larger the gallery, and the more a person's walks differ in sameness, the more the highest counts.
+        lowest, highest = (extreme.reduceat(sameness, starts, axis=1) for extreme in (np.minimum, np.maximum))
+        crowd, sameness = len(self._counts) / (len(self._counts) + MAX_COHORT), mean(sameness)
+        sameness += crowd * (1 - lowest / highest) * (highest - sameness)
         # How much the evidence counts is taken from the best-scoring person for all. Otherwise, where nobody scores
         # well, the one about whom least is known would come first.
-        sameness = mean(sameness)
         best = (scores - self._calibration.even_score_rise * sameness).argmax(axis=1, keepdims=True)
         noise, coat_change = (
             np.take_along_axis(values, best, axis=1).repeat(len(people), axis=1)
